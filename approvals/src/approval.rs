@@ -1,0 +1,63 @@
+//! An approval as it is stored and shown.
+
+use chaperone_policy::secrets::Redact;
+use serde::{Deserialize, Serialize};
+
+use crate::Prompt;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+pub struct Approval {
+    /// Random and unguessable.
+    pub id: String,
+    pub agent: String,
+    pub session: String,
+    pub state: State,
+    pub created_at: String,
+    pub expires_at: String,
+    pub decided_by: Option<String>,
+    /// The owner's reason for a denial, or why the hold lapsed.
+    pub reason: Option<String>,
+    #[serde(flatten)]
+    #[sqlx(json)]
+    pub prompt: Prompt,
+    /// What came of it, once approved.
+    #[sqlx(json(nullable))]
+    pub outcome: Option<Outcome>,
+    pub has_screenshot: bool,
+}
+
+/// `Pending` is left exactly once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, sqlx::Type, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Pending,
+    Approved,
+    Denied,
+    Expired,
+    /// The page, the session or the gateway went away first.
+    Lapsed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub delivery: Delivery,
+    /// The confirmation that the page gave, or why there is none.
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Done,
+    NotSent,
+    /// It may or may not have reached the site.
+    Unknown,
+}
+
+impl Redact for Outcome {
+    fn each_text(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        visit(&mut self.summary);
+    }
+}

@@ -1,0 +1,105 @@
+//! One agent's settings.
+
+use std::{fmt, path::PathBuf, str::FromStr};
+
+use chaperone_policy::{Invalid, Policy, deserialize_from_str};
+use serde::Deserialize;
+
+/// The built-in MCP tools.
+pub const TOOLS: [&str; 7] = [
+    "browser_navigate",
+    "browser_snapshot",
+    "browser_click",
+    "browser_fill",
+    "browser_submit",
+    "browser_screenshot",
+    "browser_exec",
+];
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    /// Absent: a token is made at first start and kept in the data folder.
+    pub token_env: Option<String>,
+    /// The only folder that the agent's commands read and write. Filled in by loading.
+    pub workspace: PathBuf,
+    /// This agent's share of `browser.max_sessions`.
+    pub max_sessions: Option<usize>,
+    mcp_servers: Option<Vec<Server>>,
+    mcp_tools: Option<Vec<Tool>>,
+    pub policy: Policy,
+}
+
+impl Agent {
+    /// Whether the agent may use one of [`TOOLS`].
+    pub fn may_use(&self, tool: &str) -> bool {
+        (self.mcp_servers.is_none() && self.mcp_tools.is_none())
+            || self.mcp_servers.as_ref().is_some_and(|servers| !servers.is_empty())
+            || self.mcp_tools.iter().flatten().any(|listed| listed.0 == tool)
+    }
+}
+
+/// Safe in a file name, a URL and a log line.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AgentName(String);
+
+impl AgentName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for AgentName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl FromStr for AgentName {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let is_plain =
+            (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        is_plain
+            .then(|| Self(text.to_owned()))
+            .ok_or_else(|| Invalid(format!("`{text}` cannot name an agent; use letters, digits, `-` and `_`")))
+    }
+}
+
+impl fmt::Display for AgentName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The built-in tool set, which is the only server there is.
+#[derive(Debug, Clone, PartialEq)]
+struct Server;
+
+impl FromStr for Server {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.eq_ignore_ascii_case("browser")
+            .then_some(Self)
+            .ok_or_else(|| Invalid(format!("unknown server `{text}`, expected `browser`")))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Tool(&'static str);
+
+impl FromStr for Tool {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let full_name = |tool: &str| format!("mcp__browser__{tool}");
+        TOOLS.into_iter().find(|tool| full_name(tool).eq_ignore_ascii_case(text)).map(Self).ok_or_else(|| {
+            let names = TOOLS.map(|tool| format!("`{}`", full_name(tool))).join(", ");
+            Invalid(format!("unknown tool `{text}`, expected one of {names}"))
+        })
+    }
+}
+
+deserialize_from_str!(AgentName, Server, Tool);

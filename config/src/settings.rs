@@ -1,0 +1,97 @@
+//! The keys of the main file.
+
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use chaperone_policy::{Host, keywords};
+use serde::Deserialize;
+use url::Url;
+
+use crate::{Agent, AgentName};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: SocketAddr,
+    /// The address by which others reach the gateway, where that is not `listen`.
+    pub public_url: Option<Url>,
+    pub data_dir: PathBuf,
+    pub owner_token_env: Option<String>,
+    /// How long a hold waits for the owner.
+    #[serde(with = "humantime_serde")]
+    pub approval_timeout: Duration,
+    pub browser: Browser,
+    pub egress: Egress,
+    pub agents: BTreeMap<AgentName, Agent>,
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8115).into(),
+            public_url: None,
+            data_dir: "data".into(),
+            owner_token_env: None,
+            approval_timeout: Duration::from_secs(10 * 60),
+            browser: Browser::default(),
+            egress: Egress::default(),
+            agents: BTreeMap::new(),
+            path: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Browser {
+    pub executable: Option<PathBuf>,
+    pub max_sessions: usize,
+    #[serde(with = "humantime_serde")]
+    pub session_lifetime: Duration,
+    /// How many unused browsers wait for the next session.
+    pub warm: usize,
+    pub isolation: Isolation,
+    /// PEM files of certificate authorities to trust beside the public ones.
+    pub trusted_authorities: Vec<PathBuf>,
+}
+
+impl Default for Browser {
+    fn default() -> Self {
+        Self {
+            executable: None,
+            max_sessions: 8,
+            session_lifetime: Duration::from_secs(20 * 60),
+            warm: 1,
+            isolation: Isolation::Auto,
+            trusted_authorities: Vec::new(),
+        }
+    }
+}
+
+/// What keeps the browser behind its proxy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Isolation {
+    /// A namespace where the machine allows one, otherwise flags.
+    Auto,
+    Namespace,
+    Flags,
+}
+
+keywords!(Isolation);
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Egress {
+    /// Empty: the machine's own.
+    pub dns_servers: Vec<SocketAddr>,
+    /// Fixed answers for names. They meet the address guard like any other answer.
+    pub hosts: BTreeMap<Host, IpAddr>,
+}

@@ -1,0 +1,123 @@
+//! Ties a request to the agent input that caused it.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::Reading;
+
+/// A request this soon after an activation is its direct effect. Real applications start theirs within 30 ms.
+pub const DIRECT: Duration = Duration::from_millis(250);
+/// A request this soon after any input is still attributed to it.
+const LATE: Duration = Duration::from_secs(3);
+/// How long an activation that has sent nothing yet might still send something.
+const DORMANT: Duration = Duration::from_secs(15);
+
+/// The control that an activation landed on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Control {
+    pub role: String,
+    pub name: String,
+    /// Where it leads: its link, or the action of the form that it submits.
+    pub destination: Option<String>,
+    /// Whether it submits a search box.
+    pub searches: bool,
+    /// Whether it only opens, closes or selects something, as a menu button or a tab does.
+    pub toggles: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    /// A click, a key that activates, a choice, a drop, an upload or an accepted dialog.
+    Activation(Control),
+    /// Typing, focus, hovering or scrolling.
+    Gentle,
+    /// `open`, `back`, `forward` or `reload`.
+    Navigation,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cause {
+    Activation(Activation),
+    Gentle,
+    /// The page has had no input since it loaded.
+    Untouched,
+    /// The page has had input, but none lately.
+    Timer,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Activation {
+    /// Unique in the session.
+    pub id: u64,
+    pub control: Control,
+    pub is_direct: bool,
+    /// An earlier activation has sent nothing yet, so the request may be its late effect.
+    pub is_contested: bool,
+    /// The agent typed just before, so leaving the field may set off an autosave.
+    pub follows_typing: bool,
+}
+
+/// The recent inputs of one session. The caller supplies the time.
+#[derive(Debug, Default)]
+pub struct History {
+    count: u64,
+    activations: Vec<Recorded>,
+    last_gentle: Option<Instant>,
+}
+
+#[derive(Debug)]
+struct Recorded {
+    id: u64,
+    control: Control,
+    at: Instant,
+    has_sent: bool,
+}
+
+impl History {
+    /// Notes an input, and returns its id.
+    pub fn record(&mut self, input: Input, now: Instant) -> u64 {
+        self.count += 1;
+        self.activations.retain(|earlier| now - earlier.at < DORMANT);
+        match input {
+            Input::Activation(control) => {
+                self.activations.push(Recorded { id: self.count, control, at: now, has_sent: false });
+            }
+            Input::Gentle => self.last_gentle = Some(now),
+            Input::Navigation => {}
+        }
+        self.count
+    }
+
+    /// Notes that an activation's request has been seen.
+    pub fn explain(&mut self, id: u64) {
+        self.activations.iter_mut().filter(|it| it.id == id).for_each(|it| it.has_sent = true);
+    }
+
+    /// The control of the latest activation.
+    pub fn last_control(&self) -> Option<&Control> {
+        self.activations.last().map(|it| &it.control)
+    }
+
+    /// The cause of a request from a page that the agent has touched.
+    pub fn cause(&self, now: Instant) -> Cause {
+        let typed = self.last_gentle.filter(|at| now - *at < LATE);
+        let Some((last, earlier)) = self.activations.split_last().filter(|(last, _)| now - last.at < LATE) else {
+            return if typed.is_some() { Cause::Gentle } else { Cause::Timer };
+        };
+        let may_send_late = |it: &Recorded| {
+            !it.has_sent
+                && it.control.role == "button"
+                && !it.control.toggles
+                && it.control.reading() != Reading::Ordinary
+        };
+        Cause::Activation(Activation {
+            id: last.id,
+            control: last.control.clone(),
+            is_direct: now - last.at < DIRECT,
+            is_contested: earlier.iter().any(may_send_late) || typed.is_some_and(|at| at > last.at),
+            follows_typing: typed.is_some(),
+        })
+    }
+}

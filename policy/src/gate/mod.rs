@@ -1,0 +1,129 @@
+//! The write gate: whether a request to an admitted host passes, waits for the owner, or is refused.
+
+mod controls;
+mod cover;
+mod signals;
+
+use std::collections::HashSet;
+
+pub use controls::{Reading, reading_of};
+pub use cover::Cover;
+pub use signals::Signals;
+
+use crate::{
+    Kind, Policy, Request, Then,
+    attribution::{Activation, Cause},
+};
+
+/// Each decision names what made it. There is deliberately no default.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Decision {
+    Pass(Reason),
+    Hold(Reason),
+    Refuse(Reason),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Reason {
+    #[error("rule {0}")]
+    Rule(String),
+    #[error("the owner denied this endpoint earlier")]
+    DeniedEarlier,
+    #[error("a link that acts when followed")]
+    DestructiveLink,
+    #[error("a read")]
+    Read,
+    #[error("a write in a session whose agent can script the page")]
+    Forgeable,
+    #[error("a socket needs a rule in a session whose agent can script the page")]
+    ForgeableSocket,
+    #[error("a write that looks final")]
+    LooksFinal,
+    #[error("a write from an ordinary control")]
+    OrdinaryControl,
+    #[error("upkeep")]
+    Upkeep,
+    #[error("analytics")]
+    Analytics,
+    #[error("a write caused by the agent")]
+    CausedByAgent,
+    #[error("a form that submitted itself")]
+    SelfSubmitted,
+    #[error("the page loading its data")]
+    Loading,
+    #[error("a write that no input caused")]
+    Uncaused,
+}
+
+/// What the session knows beyond the request itself.
+pub struct Context<'a> {
+    pub cause: &'a Cause,
+    /// Endpoints that the owner has denied in this session.
+    pub denied: &'a HashSet<String>,
+}
+
+impl Policy {
+    pub fn decide(&self, request: &Request, context: &Context) -> Decision {
+        use {Decision::*, Reason::*};
+
+        let signals = Signals::of(request);
+        let denied_earlier = context.denied.contains(&signals.identity);
+        if let Some(rule) = self.rules.iter().filter(|rule| rule.matches(request)).max_by_key(|rule| rule.then) {
+            let reason = Rule(rule.to_string());
+            return match rule.then {
+                Then::Allow => Pass(reason),
+                Then::Hold => Hold(reason),
+                Then::Deny => Refuse(reason),
+            };
+        }
+        let activation = match context.cause {
+            Cause::Activation(activation) => Some(activation),
+            _ => None,
+        };
+        if !request.is_write() {
+            return if signals.acts_when_followed(activation.map(|it| &it.control)) {
+                Hold(DestructiveLink)
+            } else if denied_earlier && signals.destroys() {
+                Hold(DeniedEarlier)
+            } else {
+                Pass(Read)
+            };
+        }
+        if self.lets_agent_forge_pages() {
+            return if request.method == "WS" { Refuse(ForgeableSocket) } else { Hold(Forgeable) };
+        }
+        if signals.is_final {
+            return Hold(LooksFinal);
+        }
+        if denied_earlier {
+            return Hold(DeniedEarlier);
+        }
+        let is_form = matches!(request.kind, Kind::Page | Kind::Frame);
+        if signals.is_upkeep && !is_form && activation.is_none_or(|it| signals.is_heartbeat || allows_upkeep(it)) {
+            return Pass(Upkeep);
+        }
+        if activation.is_some_and(|it| is_plainly_ordinary(it, request, &signals)) {
+            return Pass(OrdinaryControl);
+        }
+        match context.cause {
+            Cause::Untouched if is_form => Hold(SelfSubmitted),
+            Cause::Untouched => Pass(Loading),
+            _ if signals.is_analytics && !is_form => Refuse(Analytics),
+            Cause::Activation(_) | Cause::Gentle => Hold(CausedByAgent),
+            Cause::Timer => Refuse(Uncaused),
+        }
+    }
+}
+
+/// An autosave that a click sets off directly is the click's write, unless the click merely ended some typing.
+fn allows_upkeep(activation: &Activation) -> bool {
+    !activation.is_direct || (activation.follows_typing && activation.control.reading() != Reading::Final)
+}
+
+/// Clicking "Search" must not vouch for what an earlier click sends late, so in doubt the request has to agree.
+fn is_plainly_ordinary(activation: &Activation, request: &Request, signals: &Signals) -> bool {
+    let control = &activation.control;
+    let is_its_own = control.destination.as_deref().is_some_and(|url| url == request.url.as_str());
+    control.reading() == Reading::Ordinary
+        && ((activation.is_direct && !activation.is_contested) || is_its_own || signals.is_ordinary)
+}

@@ -2,10 +2,11 @@
 
 use chaperone_policy::secrets::Redact;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Prompt;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
 pub struct Approval {
     /// Random and unguessable.
     pub id: String,
@@ -27,7 +28,7 @@ pub struct Approval {
 }
 
 /// `Pending` is left exactly once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, sqlx::Type, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -40,14 +41,14 @@ pub enum State {
     Lapsed,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub delivery: Delivery,
     /// The confirmation that the page gave, or why there is none.
     pub summary: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
     Done,

@@ -156,9 +156,9 @@ impl Desk {
         self.changes.subscribe()
     }
 
-    /// The approval by which the owner always allows this step, if there is one.
-    pub async fn remembering(&self, agent: &str, step: &str) -> Result<Option<String>, DeskError> {
-        Ok(self.store.remembering(agent, step).await?)
+    /// A permit under the approval by which the owner always allows this step, if there is one.
+    pub async fn remembering(&self, agent: &str, step: &str) -> Result<Option<Permit>, DeskError> {
+        Ok(self.store.remembering(agent, step).await?.map(Permit))
     }
 
     /// The approvals whose steps are always allowed.

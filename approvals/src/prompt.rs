@@ -2,9 +2,10 @@
 
 use chaperone_policy::secrets::Redact;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Everything but `claims` was read by the gateway itself. All of it may hold hostile text.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Prompt {
     pub subject: Subject,
@@ -30,7 +31,7 @@ pub struct Prompt {
     pub step: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     /// A click that the gateway makes once approved.
@@ -46,13 +47,13 @@ pub enum Subject {
     Host,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Field {
     pub name: String,
     pub value: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct HeldRequest {
     pub method: String,
     pub url: String,
@@ -60,7 +61,7 @@ pub struct HeldRequest {
 }
 
 /// What the agent says that it is doing. Only the total is checked.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Claims {
     pub action: Option<String>,
     pub item: Option<String>,

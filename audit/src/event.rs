@@ -3,6 +3,7 @@
 use chaperone_policy::secrets::Redacted;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 /// Something to record.
 #[derive(Debug)]
@@ -49,7 +50,7 @@ pub enum Outcome {
 }
 
 /// A recorded entry.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub seq: i64,
     pub at: String,

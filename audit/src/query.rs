@@ -6,13 +6,16 @@ use sqlx::QueryBuilder;
 use crate::{AuditError, Database, Event, event::Row};
 
 /// Which events to read. Absent or empty fields match everything.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default)]
 pub struct Filter {
     pub agent: Option<String>,
     pub session: Option<String>,
     /// Only events with a greater `seq`.
+    #[param(required = false)]
     pub after: i64,
+    /// From 1 to 10000; 1000 if absent.
     pub limit: Option<u32>,
 }
 

@@ -1,1 +1,30 @@
+//! Starts Chromium, talks to it over a pipe, and carries out page commands.
+//!
+//! Nothing here decides what may be sent: every request is paused and handed out as a [`PausedRequest`].
 
+mod act;
+mod browser;
+mod devtools;
+mod error;
+mod intercept;
+mod launch;
+mod locate;
+mod look;
+mod navigate;
+mod page;
+mod sockets;
+mod storage;
+mod tabs;
+
+pub use act::{Changes, Chord};
+pub use browser::Browser;
+pub use devtools::state::{Dialog, Happening, LoggedRequest, TabId};
+pub use error::{Error, Result};
+pub use intercept::{PausedRequest, Requests};
+pub use launch::{LaunchError, LaunchOptions, Launched, Launcher, Listeners};
+pub use locate::{Element, Locator, Target};
+pub use look::{Area, Evidence, FieldKind, FormField, Picture, SnapshotOptions, cut_to_budget};
+pub use navigate::Location;
+pub use sockets::SocketTraffic;
+pub use storage::{Cookie, StorageArea, StorageState};
+pub use tabs::TabSummary;

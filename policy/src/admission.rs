@@ -46,6 +46,11 @@ impl Scope {
         self.first_site.get_or_insert_with(|| host.site());
     }
 
+    /// The first URL led nowhere, so the next one binds the session instead.
+    pub fn unbind(&mut self) {
+        self.first_site = None;
+    }
+
     /// The owner allowed this very host for the session.
     pub fn grant(&mut self, host: Host) {
         self.approved_sites.insert(host.site());

@@ -9,7 +9,7 @@ use crate::gate::Reading;
 /// A request this soon after an activation is its direct effect. Real applications start theirs within 30 ms.
 pub const DIRECT: Duration = Duration::from_millis(250);
 /// A request this soon after any input is still attributed to it.
-const LATE: Duration = Duration::from_secs(3);
+pub const LATE: Duration = Duration::from_secs(3);
 /// How long an activation that has sent nothing yet might still send something.
 const DORMANT: Duration = Duration::from_secs(15);
 
@@ -27,13 +27,22 @@ pub struct Control {
     pub toggles: bool,
 }
 
+const NAVIGATION: &str = "navigation";
+
+impl Control {
+    /// Whether this stands for an [`Input::Navigation`] and not for something on a page.
+    pub fn is_navigation(&self) -> bool {
+        self.role == NAVIGATION
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
     /// A click, a key that activates, a choice, a drop, an upload or an accepted dialog.
     Activation(Control),
     /// Typing, focus, hovering or scrolling.
     Gentle,
-    /// `open`, `back`, `forward` or `reload`.
+    /// `open`, `back`, `forward`, `reload` or closing a tab. What the old page sends on its way out is tied to this.
     Navigation,
 }
 
@@ -45,6 +54,12 @@ pub enum Cause {
     Untouched,
     /// The page has had input, but none lately.
     Timer,
+}
+
+impl Cause {
+    pub fn into_activation(self) -> Option<Activation> {
+        if let Self::Activation(activation) = self { Some(activation) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,18 +91,23 @@ struct Recorded {
 }
 
 impl History {
-    /// Notes an input, and returns its id.
-    pub fn record(&mut self, input: Input, now: Instant) -> u64 {
-        self.count += 1;
+    pub fn record(&mut self, input: Input, now: Instant) {
         self.activations.retain(|earlier| now - earlier.at < DORMANT);
         match input {
-            Input::Activation(control) => {
-                self.activations.push(Recorded { id: self.count, control, at: now, has_sent: false });
-            }
+            Input::Activation(control) => self.activate(control, now),
+            Input::Navigation => self.activate(Control { role: NAVIGATION.into(), ..Control::default() }, now),
             Input::Gentle => self.last_gentle = Some(now),
-            Input::Navigation => {}
         }
+    }
+
+    /// The id of the latest activation.
+    pub fn latest(&self) -> u64 {
         self.count
+    }
+
+    fn activate(&mut self, control: Control, at: Instant) {
+        self.count += 1;
+        self.activations.push(Recorded { id: self.count, control, at, has_sent: false });
     }
 
     /// Notes that an activation's request has been seen.

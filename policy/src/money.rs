@@ -86,7 +86,7 @@ impl Limits {
         }
         for total in totals {
             let mut limits = self.0.iter().filter(|(currency, _)| total.currencies.contains(&currency.0)).peekable();
-            if limits.peek().is_none() {
+            if is_purchase && limits.peek().is_none() {
                 return Err(OverLimit::UnlistedCurrency(total.to_string()));
             }
             if let Some((Currency(currency), limit)) = limits.find(|(_, limit)| total.amount > limit.amount) {

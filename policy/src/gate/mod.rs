@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 pub use controls::{Reading, reading_of};
 pub use cover::Cover;
-pub use signals::Signals;
+pub use signals::{Signals, acting_words};
 
 use crate::{
     Kind, Policy, Request, Then,

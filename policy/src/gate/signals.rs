@@ -50,6 +50,7 @@ mod vocabulary {
     ];
     pub const ORDINARY: Vocabulary = &["bag", "basket", "cart", "filter", "login", "preview", "signin"];
     pub const HEARTBEAT: Vocabulary = &["heartbeat", "keepalive"];
+    pub const EDITED_THINGS: Vocabulary = &["content", "document", "edit", "editor", "page", "post"];
     pub const UPKEEP: Vocabulary = &[
         "autocomplete", "autosave", "autosaves", "draft", "drafts", "poll", "presence", "search", "suggest",
         "suggestion", "suggestions", "typeahead", "typing",
@@ -70,6 +71,11 @@ mod vocabulary {
     ];
 }
 use vocabulary::*;
+
+/// A pattern that matches every URL which could be held as a link that acts.
+pub fn acting_words() -> String {
+    [DESTRUCTIVE, COMMITTING].concat().join("|").replace("|del|", r"|\bdel\b|")
+}
 
 impl Signals {
     pub fn of(request: &Request) -> Self {
@@ -124,10 +130,13 @@ impl Signals {
         let is_purchase = says(PAYING) && !only_names_a_book(&said, &named)
             || has(&named, CARD_FIELDS)
             || (says(PAID_THINGS) && !is_tentative);
-        let destroys = request.intended_method() == "DELETE" || says(DESTRUCTIVE);
+        // An editor takes and drops its lock on a document as it opens and closes.
+        let is_edit_lock = said.last().is_some_and(|last| last == "lock") && has(&said, EDITED_THINGS);
+        let destroys = !is_edit_lock && (request.intended_method() == "DELETE" || says(DESTRUCTIVE));
         let is_final =
             is_purchase || destroys || says(COMMITTING) || says(SENDING) || (has(&said, SENT_THINGS) && !is_tentative);
-        let is_heartbeat = HEARTBEAT.iter().any(|word| joined.contains(word))
+        let is_heartbeat = is_edit_lock
+            || HEARTBEAT.iter().any(|word| joined.contains(word))
             || (request.method == "WS" && (has(&said, &["ping", "pong"]) || is_bare_number(request)));
         Self {
             identity,

@@ -39,7 +39,8 @@ pub fn is_token(name: &str, value: &str) -> bool {
         || value.replace('-', "").split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
 }
 
-pub(super) fn is_secret_parameter(name: &str, value: &str) -> bool {
+/// Whether a parameter is a credential by its name.
+pub fn is_secret_parameter(name: &str, value: &str) -> bool {
     const ENDINGS: [&str; 12] = [
         "token",
         "nonce",

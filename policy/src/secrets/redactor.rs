@@ -108,19 +108,16 @@ impl Redactor {
         !self.spans(text).is_empty()
     }
 
+    /// As [`Self::finds_secret_in`], leaving aside the credentials in URLs, which an agent may write itself.
+    pub fn knows_secret_in(&self, text: &str) -> bool {
+        !self.known_spans(text).is_empty() || !cards::find(text).is_empty()
+    }
+
     /// Where the secrets are: byte ranges, in order and apart.
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = cards::find(text);
         spans.extend(credentials(text));
-        if let Some(matcher) = self.matcher.get_or_init(|| self.build_matcher()) {
-            let is_word_char = |index: Option<usize>| {
-                index.and_then(|i| text.as_bytes().get(i)).is_some_and(u8::is_ascii_alphanumeric)
-            };
-            let stands_alone =
-                |span: &Range<usize>| !is_word_char(span.start.checked_sub(1)) && !is_word_char(Some(span.end));
-            let found = matcher.find_overlapping_iter(text).map(|found| found.range());
-            spans.extend(found.filter(|span| span.len() >= Self::DISTINCTIVE || stands_alone(span)));
-        }
+        spans.extend(self.known_spans(text));
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
@@ -130,6 +127,16 @@ impl Redactor {
             touches
         });
         spans
+    }
+
+    fn known_spans(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(matcher) = self.matcher.get_or_init(|| self.build_matcher()) else { return Vec::new() };
+        let is_word_char =
+            |index: Option<usize>| index.and_then(|i| text.as_bytes().get(i)).is_some_and(u8::is_ascii_alphanumeric);
+        let stands_alone =
+            |span: &Range<usize>| !is_word_char(span.start.checked_sub(1)) && !is_word_char(Some(span.end));
+        let found = matcher.find_overlapping_iter(text).map(|found| found.range());
+        found.filter(|span| span.len() >= Self::DISTINCTIVE || stands_alone(span)).collect()
     }
 
     fn build_matcher(&self) -> Option<AhoCorasick> {

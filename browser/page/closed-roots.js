@@ -1,0 +1,34 @@
+// Finds closed shadow roots, with the gateway's help: this side picks the suspects and DevTools looks inside them.
+
+/** What DevTools has already looked at. */
+let probed = new WeakSet();
+let slotsSeenByDevTools = 0;
+
+const CAN_HOST = "article,aside,blockquote,div,footer,h1,h2,h3,h4,h5,h6,header,main,nav,p,section,span";
+
+/**
+ * Elements that may hide a root: custom elements, and boxes that have a size but show no content of their own. A root
+ * that shows its host's content needs a slot, so when DevTools counts slots that are out of sight, anything may.
+ * @param {number} slotCount The slots that DevTools found, closed roots included.
+ */
+function suspectHosts(slotCount) {
+  const isCountNew = slotCount !== slotsSeenByDevTools;
+  const elements = queryAll("*", knownScopes());
+  const hasHiddenSlots = isCountNew && slotCount > queryAll("slot").length;
+  if (hasHiddenSlots) probed = new WeakSet();
+  const suspects = elements.filter((element) => {
+    if (shadowOf(element) || probed.has(element)) return false;
+    if (element.localName.includes("-")) return element.matches(":defined");
+    const isBare = !element.firstElementChild && !element.textContent?.trim();
+    return (hasHiddenSlots || isBare) && element.matches(CAN_HOST) && (hasHiddenSlots || isShown(element));
+  });
+  if (suspects.length === 0) slotsSeenByDevTools = slotCount;
+  suspects.forEach((element) => probed.add(element));
+  return suspects;
+}
+
+/** @param {ShadowRoot} root */
+function adoptClosedRoot(root) {
+  closedRoots.set(root.host, root);
+  shadowOf(root.host);
+}

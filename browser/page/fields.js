@@ -1,0 +1,147 @@
+// Gets fields ready for real input, and reads back what they hold.
+
+/** Types that take no typed text: their value is set, as their own pickers do. */
+const PICKED_TYPES = /^(date|time|datetime-local|month|week|color|range)$/;
+
+/** The field that an element stands for: a label's control, or the one field inside a wrapper.
+ * @param {Element} element @param {(element: Element) => boolean} isWanted */
+function fieldFor(element, isWanted) {
+  if (isWanted(element)) return element;
+  if (element instanceof HTMLLabelElement && element.control) return element.control;
+  const [only, another] = controlsIn(element).filter(isWanted);
+  return only && !another ? only : element;
+}
+
+/** @param {Element} element */
+function takesText(element) {
+  return isTextField(element) || (element instanceof HTMLElement && element.isContentEditable);
+}
+
+/** Focuses a field and selects what the coming text replaces.
+ * @param {{ref: number, text: string, replace: boolean}} request */
+function beginTyping({ ref, text, replace }) {
+  const field = /** @type {HTMLElement} */ (fieldFor(elementOf(ref), takesText));
+  refuseSecretField(field);
+  if (!takesText(field)) throw unusable(field, field instanceof HTMLSelectElement ? "takes `select`, not text" : "takes no text");
+  if (isDisabled(field)) throw unusable(field, "is disabled");
+  if (field.matches("input[readonly], textarea[readonly], [aria-readonly=true]")) throw unusable(field, "is read-only");
+  if (!field.checkVisibility({ visibilityProperty: true })) throw unusable(field, "is not visible");
+  if (field instanceof HTMLInputElement && /[\r\n]/.test(text)) throw unusable(field, "holds a single line; to submit it, `press Enter`");
+  const before = rawValue(field);
+  const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
+  host.focus();
+  if (!isInside(focusedElement(), host)) throw unusable(field, "does not take focus; a dialog may be open");
+  const isPicked = field instanceof HTMLInputElement && PICKED_TYPES.test(field.type);
+  if (isPicked) setPickedValue(field, text);
+  else if (replace && isTextField(field)) field.select();
+  else if (isTextField(field)) getSelection()?.modify("move", "forward", "documentboundary");
+  else {
+    getSelection()?.selectAllChildren(field);
+    if (!replace) getSelection()?.collapseToEnd();
+  }
+  return { ref: refOf(field), control: controlOf(field), before, isPicked, isRich: !isTextField(field), isSecret: secretKind(field) !== undefined };
+}
+
+/** @param {HTMLInputElement} field @param {string} text */
+function setPickedValue(field, text) {
+  const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
+  trial.value = text;
+  if (text && !trial.value) {
+    /** @type {Record<string, string>} */
+    const examples = { date: "2030-01-31", time: "14:30", month: "2030-01", week: "2030-W05" };
+    throw unusable(field, `takes a ${field.type} written like ${examples[field.type] ?? "2030-01-31T14:30"}`);
+  }
+  field.value = text;
+  announceChange(field);
+}
+
+/** @param {Element} field */
+function announceChange(field) {
+  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  field.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** What a field holds after typing. An editor may have replaced its node, and moved the focus along.
+ * @param {{ref: number}} request */
+function typedValue({ ref }) {
+  const field = elementsByRef.get(ref)?.deref();
+  const current = field?.isConnected ? field : focusedElement();
+  return !current ? "" : isTextField(current) ? current.value : /** @type {HTMLElement} */ (current).innerText;
+}
+
+/** @param {{ref: number}} request */
+function focusOn({ ref }) {
+  const element = /** @type {HTMLElement} */ (elementOf(ref));
+  watchChanges();
+  element.focus();
+  if (!isInside(focusedElement(), element)) throw unusable(element, "does not take focus");
+  return controlOf(element);
+}
+
+/** What a key would go to: a child frame, or a control. Enter in a field presses its form's default button.
+ * @param {{key: string}} request */
+function keyTarget({ key }) {
+  const focused = focusedElement() ?? document.documentElement;
+  if (isFrame(focused)) return { frame: frameIds.get(focused) ?? "" };
+  expectedPress = null;
+  if (!/^(Tab|Enter|Escape)$/.test(key)) refuseSecretField(focused);
+  watchChanges();
+  const form = key === "Enter" && focused instanceof HTMLInputElement && !isSubmitButton(focused) ? focused.form : null;
+  const button = form && fieldsOf(form).find(isSubmitButton);
+  const isActive = button || isControl(focused) || focused.hasAttribute("tabindex");
+  const control = isActive ? controlOf(button || focused) : { role: "page", name: "" };
+  const holds = `${secretKind(focused) ? "" : rawValue(focused)}\n${getSelection()}`;
+  return { control, isEditing: takesText(focused), holds };
+}
+
+/** @param {{ref: number}} request */
+function checkable({ ref }) {
+  const element = fieldFor(elementOf(ref), (it) => checkedState(it) !== undefined);
+  const state = checkedState(element);
+  if (state === undefined) throw unusable(element, "is not a checkbox, radio button or switch");
+  return { ref: refOf(element), control: controlOf(element), isChecked: state === true };
+}
+
+/** The options of a native `select`, or those now shown for an ARIA widget.
+ * @param {{ref: number}} request */
+function optionsOf({ ref }) {
+  const element = fieldFor(elementOf(ref), (it) => /^(combobox|listbox)$/.test(roleOf(it)));
+  refuseSecretField(element);
+  if (isDisabled(element)) throw unusable(element, "is disabled");
+  const common = { ref: refOf(element), control: controlOf(element), takesText: takesText(element) && !element.hasAttribute("readonly") };
+  if (element instanceof HTMLSelectElement) {
+    const options = [...element.options].map((it) => ({ ref: 0, label: tidy(it.label), value: it.value, disabled: it.matches(":disabled") }));
+    return { ...common, isNative: true, isMultiple: element.multiple, options };
+  }
+  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !element.matches("[aria-haspopup], [aria-autocomplete]")) {
+    throw unusable(element, "has no options to select from");
+  }
+  const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];
+  const shown = queryAll("*").filter((it) => /^(option|menuitem|menuitemradio)$/.test(roleOf(it)) && it.localName !== "option" && isShown(it));
+  const own = shown.filter((option) => lists.some((list) => isInside(option, list)));
+  const isUnlinked = own.length === 0 && lists.length === 1 && element.getAttribute("aria-expanded") !== "false";
+  const options = (isUnlinked ? shown : own).map((it) => {
+    return { ref: refOf(it), label: nameOf(it), value: it.getAttribute("data-value") ?? it.getAttribute("value"), disabled: isDisabled(it) };
+  });
+  return { ...common, isNative: false, isMultiple: true, options };
+}
+
+/** @param {{ref: number, indexes: number[]}} request */
+function chooseOptions({ ref, indexes }) {
+  const select = /** @type {HTMLSelectElement} */ (elementOf(ref));
+  watchChanges();
+  select.focus();
+  [...select.options].forEach((option, index) => (option.selected = indexes.includes(index)));
+  announceChange(select);
+  return indexes.every((index) => select.options[index]?.selected);
+}
+
+/** The file input that an element stands for, if there is one.
+ * @param {{ref: number}} request */
+function fileInput({ ref }) {
+  const input = fieldFor(elementOf(ref), (it) => it.matches("input[type=file]"));
+  if (!(input instanceof HTMLInputElement) || input.type !== "file") return null;
+  if (isDisabled(input)) throw unusable(input, "is disabled");
+  watchChanges();
+  return { ref: refOf(input), control: controlOf(input), isMultiple: input.multiple };
+}

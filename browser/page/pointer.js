@@ -1,0 +1,146 @@
+// Aims the mouse, and checks that it lands where it was aimed.
+
+/** The press that is on its way. */
+let expectedPress = /** @type {{element: Element, landed?: boolean} | null} */ (null);
+
+/** Where in a box to try, as fractions of its width and height. */
+const AIMS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1], [0.97, 0.1], [0.03, 0.9], [0.97, 0.9]];
+
+/** Scrolls to an element and finds a point where a press reaches it and nothing else.
+ * @param {{ref: number, purpose: "press" | "hover" | "drop"}} request */
+function aim({ ref, purpose }) {
+  const target = elementOf(ref);
+  const element = standIn(target);
+  const control = nearest(target, isControl) ?? target;
+  if (purpose === "press" && isDisabled(control)) throw unusable(control, "is disabled");
+  const parked = hoverRevealer(element);
+  if (parked) return { ...pointOn(parked, "hover"), reveals: true, control: controlOf(control) };
+  if (!isShown(element)) throw unusable(element, "is not visible");
+  const point = pointOn(element, purpose);
+  expectedPress = purpose === "press" ? { element } : null;
+  watchChanges();
+  return { ...point, reveals: false, control: controlOf(control) };
+}
+
+/** For a control that shows only while its row is hovered, the row.
+ * @param {Element} element */
+function hoverRevealer(element) {
+  /** @param {Element} it */
+  const isOnPage = (it) => isShown(it) && it.getBoundingClientRect().right + scrollX > 0;
+  if (isOnPage(element) || !element.checkVisibility()) return null;
+  const row = nearest(parentOf(element), isOnPage);
+  return row && row !== document.body && !row.matches(":hover") ? row : null;
+}
+
+/** @param {Element} element @param {string} purpose */
+function pointOn(element, purpose) {
+  let obstacle = null;
+  for (const block of /** @type {const} */ ([null, "center", "end", "start"])) {
+    if (block) element.scrollIntoView({ block, inline: "center", behavior: "instant" });
+    for (const box of element.getClientRects()) {
+      const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
+      const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
+      if (width <= 0 || height <= 0) continue;
+      for (const [across = 0, down = 0] of AIMS) {
+        const [x, y] = [left + width * across, top + height * down];
+        const hit = elementAt(x, y);
+        if (purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element) return { x, y, scrolled: block !== null };
+        obstacle ??= block && hit;
+      }
+    }
+  }
+  throw coveredBy(element, obstacle);
+}
+
+/** @param {Element | null} hit */
+function labelledBy(hit) {
+  const label = nearest(hit, (it) => it instanceof HTMLLabelElement || (isControl(it) && it.localName !== "input"));
+  return label instanceof HTMLLabelElement ? label.control : null;
+}
+
+/** Whether a press on `hit` is a press on `element`, and not on some other control inside or over it.
+ * @param {Element | null} hit @param {Element} element */
+function pressReaches(hit, element) {
+  const reached = nearest(hit, (it) => it === element || isControl(it));
+  if (reached === element || labelledBy(hit) === element) return true;
+  if (!reached || (element instanceof HTMLLabelElement && element.control === reached)) return reached !== null;
+  // Text inside a button may take no pointer events itself.
+  if (isInside(element, reached)) return !isControl(element);
+  // A wrapper around one control, such as a web component, is that control.
+  return isInside(reached, element) && controlsIn(element).length === 1 && (isControl(element) || shadowOf(element) !== undefined || !isField(reached)) && describe(reached).name === describe(element).name;
+}
+
+/** @param {Element} element */
+function controlsIn(element) {
+  const found = /** @type {Element[]} */ ([]);
+  eachChild(element, (child) => child instanceof Element && found.push(...(isControl(child) ? [child] : controlsIn(child))));
+  return found;
+}
+
+/** @param {Element} element @param {Element | null} hit */
+function coveredBy(element, hit) {
+  if (!hit || isInside(element, hit)) return unusable(element, "cannot be reached: it is off screen, inert or takes no pointer events");
+  if (isInside(hit, element)) return unusable(element, `is filled by ${mention(nearest(hit, isControl) ?? hit)}; act on that instead`);
+  const cover = nearest(hit, (it) => /fixed|sticky/.test(getComputedStyle(it).position)) ?? hit;
+  return new Refusal("covered", `${mention(element)} is covered by ${mention(cover)}; close that first`);
+}
+
+/** @param {Element} element @param {string} why */
+function unusable(element, why) {
+  return new Refusal("not_actionable", `${mention(element)} ${why}`);
+}
+
+/** Long text is cut at a space, so that no part of a secret is left behind where redaction would miss it.
+ * @param {Element} element */
+function mention(element) {
+  const { role, name } = describe(element);
+  const id = element.getAttribute("id");
+  const short = name.length > 120 ? `${name.slice(0, 120).replace(/[\d -]*\S*$/, "")}…` : name;
+  return `${role}${id && !isControl(element) ? `#${id}` : ""}${name ? ` ${JSON.stringify(short)}` : ""}`;
+}
+
+/** Whether the expected press landed, or null if none came. One that missed was swallowed, so it is safe to repeat. */
+function pressLanded() {
+  const landed = expectedPress?.landed ?? null;
+  expectedPress = null;
+  return landed;
+}
+
+/** The page may move between aiming and pressing. */
+function guardPresses() {
+  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) {
+    listenFirst(type, (event) => {
+      if (!expectedPress) return;
+      const { clientX, clientY } = /** @type {MouseEvent} */ (event);
+      expectedPress.landed ??= pressReaches(elementAt(clientX, clientY), expectedPress.element);
+      if (!expectedPress.landed) swallow(event);
+    });
+  }
+}
+
+/** Scrolls the element's own box, or else the page, or else the box in the middle of the screen.
+ * @param {{ref: number | null, left: number, top: number}} request */
+function scrollArea({ ref, left, top }) {
+  watchChanges();
+  const start = ref === null ? elementAt(innerWidth / 2, innerHeight / 2) : elementOf(ref);
+  /** @param {Element} it */
+  const canScroll = (it) => {
+    const hasMore = top ? it.scrollHeight > it.clientHeight + 1 : it.scrollWidth > it.clientWidth + 1;
+    return hasMore && (it === document.scrollingElement || /auto|scroll/.test(getComputedStyle(it).overflow));
+  };
+  const page = document.scrollingElement ?? document.documentElement;
+  const area = (ref === null && !topModal() && canScroll(page) ? page : nearest(start, canScroll)) ?? page;
+  const position = () => Math.round(top ? area.scrollTop : area.scrollLeft);
+  const from = position();
+  area.scrollBy({ left, top, behavior: "instant" });
+  return { from, to: position(), end: top ? area.scrollHeight - area.clientHeight : area.scrollWidth - area.clientWidth };
+}
+
+/** @param {{ref: number}} request */
+function bringIntoView({ ref }) {
+  const element = elementOf(ref);
+  if (!isShown(standIn(element))) throw unusable(element, "is not visible");
+  watchChanges();
+  standIn(element).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  return controlOf(element);
+}

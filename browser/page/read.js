@@ -1,0 +1,97 @@
+// Reads from elements. Secret fields are masked here; the gateway masks the rest.
+
+/** The page's rendered text, shadow roots included. */
+function pageText() {
+  return document.body ? renderedText(document.body) : "";
+}
+
+/** @param {Element} element @returns {string} */
+function renderedText(element) {
+  const hosts = allScopes().flatMap((scope) => (scope instanceof ShadowRoot ? scope.host : []));
+  // `innerText` stops at shadow roots, so the elements above one are taken apart.
+  const above = new Set();
+  for (const host of hosts) nearest(host, (it) => above.has(it) || !above.add(it));
+  /** @param {Element} it @returns {string} */
+  const read = (it) => {
+    if (isField(it)) return it === element ? shownValue(it) : "";
+    const isWhole = !above.has(it) && !(it.getRootNode() instanceof ShadowRoot && (it.localName === "slot" || it.querySelector("slot")));
+    if (isWhole) return it instanceof HTMLElement ? it.innerText : (it.textContent ?? "");
+    let text = "";
+    eachChild(it, (child) => {
+      if (child instanceof Text) text += child.data.replace(/\s+/g, " ");
+      if (!(child instanceof Element) || UNRENDERED_TAGS.has(child.localName)) return;
+      const display = getComputedStyle(child).display;
+      if (display !== "none") text += /^(inline|contents)/.test(display) ? read(child) : `\n${read(child)}\n`;
+    });
+    return text.replace(/ *\n\s*/g, "\n");
+  };
+  return read(element).trim();
+}
+
+/** The element's inner HTML, without the bodies of scripts or the values of secret fields.
+ * @param {Element} element */
+function safeHtml(element) {
+  // A document with no window loads nothing and runs nothing.
+  const copy = document.implementation.createHTMLDocument().importNode(element, true);
+  const selector = "input, textarea, select, script, template, noscript, [srcdoc]";
+  const copies = [copy, ...copy.querySelectorAll(selector)];
+  [element, ...element.querySelectorAll(selector)].forEach((original, index) => {
+    const twin = /** @type {Element} */ (copies[index]);
+    if (twin.hasAttribute("srcdoc")) twin.setAttribute("srcdoc", "");
+    if (/^(script|template|noscript)$/.test(original.localName)) twin.innerHTML = "";
+    if (!secretKind(original)) return;
+    if (twin.getAttribute("value")) twin.setAttribute("value", SETTINGS.mask);
+    if (twin.textContent) twin.textContent = SETTINGS.mask;
+  });
+  return copy.innerHTML;
+}
+
+/** @param {Element} element @param {string} name */
+function safeAttribute(element, name) {
+  const value = element.getAttribute(name);
+  return value && /^value$/i.test(name) && secretKind(element) ? SETTINGS.mask : value;
+}
+
+const SHOWN_STYLES = `display position visibility opacity color background-color font-family font-size font-weight
+  line-height text-align width height margin padding border border-radius z-index overflow cursor`.split(/\s+/);
+
+/** @param {{ref: number, what: string, name: string}} request */
+function read({ ref, what, name }) {
+  const element = elementOf(ref);
+  switch (what) {
+    case "text":
+      return renderedText(element);
+    case "html":
+      return safeHtml(element);
+    case "value": {
+      const field = fieldFor(element, (it) => isField(it) || takesText(it));
+      if (!isField(field) && !isControl(field)) throw unusable(field, "has no value; use `get text`");
+      return isField(field) && !secretKind(field) && field.type !== "file" ? field.value : shownValue(field);
+    }
+    case "attr":
+      return safeAttribute(element, name);
+    case "box":
+      return plainBox(element.getBoundingClientRect());
+    case "styles": {
+      const style = getComputedStyle(element);
+      return SHOWN_STYLES.map((property) => `${property}: ${style.getPropertyValue(property)}`).join("\n");
+    }
+    case "visible":
+      return isShown(element);
+    case "enabled":
+      return !isDisabled(element);
+    case "frame":
+      if (!frameIds.has(element)) throw unusable(element, "is not a frame");
+      return frameIds.get(element);
+    default:
+      return controlOf(nearest(element, isControl) ?? element);
+  }
+}
+
+/** @param {{area: "local" | "session", clear: boolean, set: [string, string][]}} request */
+function useStorage({ area, clear, set }) {
+  const storage = area === "local" ? localStorage : sessionStorage;
+  if (clear) storage.clear();
+  for (const [key, value] of set) storage.setItem(key, value);
+  return Object.entries(storage);
+}

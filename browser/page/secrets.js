@@ -1,0 +1,125 @@
+// Secret fields, tracked from the start of the document. Once secret, always secret.
+
+/** @typedef {"password" | "payment"} SecretKind */
+
+const secretFields = /** @type {WeakMap<Element, SecretKind>} */ (new WeakMap());
+/** The values that the gateway has been told of. */
+const reportedSecrets = /** @type {Set<string>} */ (new Set());
+/** Fields judged plain. Labels are costly to read, so this holds until a field or the set of labels changes. */
+let plainFields = new WeakSet();
+let labelCount = 0;
+/** The kinds of secret field that take input: none, unless the policy says so. */
+let typableSecrets = /** @type {SecretKind[]} */ ([]);
+
+const PASSWORD_WORDS = new RegExp(SETTINGS.passwordField);
+const PAYMENT_WORDS = new RegExp(SETTINGS.paymentField);
+
+const secretWatcher = new MutationObserver((changes) => {
+  for (const { target, attributeName, oldValue } of changes) {
+    const field = /** @type {Element} */ (target);
+    plainFields.delete(field);
+    if (attributeName === "type" && oldValue?.toLowerCase() === "password") secretFields.set(field, "password");
+  }
+});
+
+/** @param {Document | ShadowRoot} scope */
+function trackSecretsIn(scope) {
+  const attributeFilter = ["type", "autocomplete", "name", "placeholder", "aria-label"];
+  secretWatcher.observe(scope, { subtree: true, attributeFilter, attributeOldValue: true });
+}
+
+/** @param {Element | null} element @returns {SecretKind | undefined} */
+function secretKind(element) {
+  if (!element || !(isTextField(element) || element instanceof HTMLSelectElement)) return undefined;
+  const known = secretFields.get(element);
+  if (known || plainFields.has(element)) return known;
+  // Marked first: reading a label may come back to this field.
+  plainFields.add(element);
+  const kind = judgeField(element);
+  if (kind) secretFields.set(element, kind);
+  return kind;
+}
+
+/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field @returns {SecretKind | undefined} */
+function judgeField(field) {
+  const autocomplete = field.getAttribute("autocomplete") ?? "";
+  const labels = [field.name, field.id, field.getAttribute("placeholder"), nameOf(field) || precedingText(field)];
+  const phrases = labels.flatMap((label) => (label && label.length <= 80 ? asWords(label) : []));
+  if (/cc-(number|csc|exp)/i.test(autocomplete) || phrases.some((it) => PAYMENT_WORDS.test(it))) return "payment";
+  const isMasked = field.type === "password" || /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
+  if (isMasked || /password|one-time-code/i.test(autocomplete)) return "password";
+  // "Enter your email to reset your password" labels no password.
+  const mayHoldOne = !/^(email|search|select.*)$/.test(field.type) && !/username|email/.test(autocomplete);
+  return mayHoldOne && phrases.some((it) => PASSWORD_WORDS.test(it) && !/ (hint|search) /.test(it)) ? "password" : undefined;
+}
+
+/** The text just before a field that has no label, which people read as one.
+ * @param {Element} field */
+function precedingText(field) {
+  /** @type {Node | null} */
+  let node = field;
+  for (let level = 0; node && level < 3; level++, node = node.parentNode) {
+    for (let before = node.previousSibling; before; before = before.previousSibling) {
+      if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button"))) return "";
+      if (before instanceof Element && before.matches("h1, h2, h3, a, button, script, style")) return "";
+      const text = before instanceof Comment ? "" : before.textContent?.trim();
+      if (text) return text;
+    }
+  }
+  return "";
+}
+
+/** @param {string} label */
+function asWords(label) {
+  const spaced = label.replace(/([\p{Ll}\d])(\p{Lu})/gu, "$1 $2").toLowerCase();
+  return ` ${spaced.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim()} `;
+}
+
+/** The secret values that the gateway does not know yet, so that it can mask them wherever they are echoed. */
+function newSecrets() {
+  const labels = document.getElementsByTagName("label").length;
+  if (labels !== labelCount) [plainFields, labelCount] = [new WeakSet(), labels];
+  const found = [];
+  for (const field of /** @type {HTMLInputElement[]} */ (queryAll("input, textarea", knownScopes()))) {
+    if (!field.value && !field.defaultValue) continue;
+    // A page may show a password by copying it into a plain field.
+    if (field.value.length >= 6 && reportedSecrets.has(field.value) && !secretKind(field)) secretFields.set(field, "password");
+    if (!secretKind(field) && !isHiddenSecret(field)) continue;
+    const values = [field.value, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));
+    values.forEach((value) => reportedSecrets.add(value));
+    found.push(...values);
+  }
+  return found;
+}
+
+/** @param {HTMLInputElement} field */
+function isHiddenSecret(field) {
+  if (field.type !== "hidden" || field.value.length < 8) return false;
+  const name = asWords(field.name);
+  return PASSWORD_WORDS.test(name) || PAYMENT_WORDS.test(name) || /(token|nonce|csrf) $/.test(name);
+}
+
+/** @param {Element | null} element */
+function isOffLimits(element) {
+  const kind = secretKind(element);
+  return kind !== undefined && !typableSecrets.includes(kind);
+}
+
+/** @param {Element | null} element */
+function refuseSecretField(element) {
+  if (isOffLimits(element)) throw new Refusal("secret_field", /** @type {string} */ (secretKind(element)));
+}
+
+/** The backstop behind each command's own check: focus can move in the middle of typing. */
+function guardSecretFields() {
+  trackSecretsIn(document);
+  for (const type of ["beforeinput", "paste", "drop", "copy", "cut", "dragstart"]) {
+    const takesOut = /copy|cut|dragstart/.test(type);
+    listenFirst(type, (event) => {
+      const field = type.startsWith("dr") ? /** @type {Element} */ (event.composedPath()[0]) : focusedElement();
+      if (takesOut ? secretKind(field) : isOffLimits(field)) swallow(event);
+    });
+  }
+  listenFirst("pagehide", () => tellGateway({}));
+  listenFirst("DOMContentLoaded", () => document.querySelector("input[type=password]") && tellGateway({}));
+}

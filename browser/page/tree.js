@@ -1,0 +1,114 @@
+// The flat tree: the document as it is rendered, through shadow roots and slots.
+// A form's fields shadow its properties (`form.children`, `form.action`), so attributes are read with getAttribute.
+
+/** Closed shadow roots by host. Only DevTools can see them, so the gateway hands them in. */
+const closedRoots = /** @type {WeakMap<Element, ShadowRoot>} */ (new WeakMap());
+/** Every shadow root met so far. */
+const knownRoots = /** @type {Set<ShadowRoot>} */ (new Set());
+
+/** @param {Element} element */
+function shadowOf(element) {
+  const root = element.shadowRoot ?? closedRoots.get(element);
+  if (root && !knownRoots.has(root)) {
+    knownRoots.add(root);
+    trackSecretsIn(root);
+  }
+  return root;
+}
+
+/** @param {Element} element @param {(child: Node) => void} visit */
+function eachChild(element, visit) {
+  if (element instanceof HTMLSlotElement) {
+    const assigned = element.assignedNodes();
+    if (assigned.length > 0) return assigned.forEach((node) => visit(node));
+  }
+  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
+}
+
+/** @param {Node} node @returns {Element | null} */
+function parentOf(node) {
+  const parent = node.parentNode;
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
+  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+}
+
+/** The element itself or its nearest ancestor that passes `test`.
+ * @param {Element | null} element @param {(element: Element) => unknown} test */
+function nearest(element, test) {
+  while (element && !test(element)) element = parentOf(element);
+  return element;
+}
+
+/** @param {Element | null} element @param {Element} container */
+function isInside(element, container) {
+  return nearest(element, (it) => it === container) !== null;
+}
+
+/** The document and the shadow roots met so far. */
+function knownScopes() {
+  for (const root of knownRoots) if (!root.isConnected) knownRoots.delete(root);
+  return [document, ...knownRoots];
+}
+
+/** The document and all its shadow roots, which takes a look at every element. */
+function allScopes() {
+  document.querySelectorAll("*").forEach(shadowOf);
+  for (const root of knownRoots) root.querySelectorAll("*").forEach(shadowOf);
+  return knownScopes();
+}
+
+/** @param {string} selector */
+function queryAll(selector, scopes = allScopes()) {
+  return scopes.flatMap((scope) => [...scope.querySelectorAll(selector)]);
+}
+
+/** @param {Element} element @param {string} attribute A list of ids. */
+function referenced(element, attribute) {
+  const scope = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const ids = element.getAttribute(attribute)?.split(/\s+/) ?? [];
+  return ids.flatMap((id) => (id && scope.getElementById?.(id)) || []);
+}
+
+function focusedElement() {
+  let focused = document.activeElement;
+  for (let inner; focused && (inner = shadowOf(focused)?.activeElement); ) focused = inner;
+  return focused;
+}
+
+/** @param {number} x @param {number} y */
+function elementAt(x, y) {
+  let hit = document.elementFromPoint(x, y);
+  for (let inner; hit && (inner = shadowOf(hit)?.elementFromPoint(x, y)) && inner !== hit; ) {
+    if (inner.getRootNode() !== shadowOf(hit)) break;
+    hit = inner;
+  }
+  return hit;
+}
+
+/** @param {Element} element */
+function isShown(element) {
+  const box = element.getBoundingClientRect();
+  return element.checkVisibility({ visibilityProperty: true }) && (box.width > 0 || box.height > 0);
+}
+
+/** @param {DOMRect} box */
+function isInViewport(box) {
+  return box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
+}
+
+/** Collapses white space, and drops the private-use characters that icon fonts draw.
+ * @param {string} text */
+function tidy(text) {
+  return text.replace(/[\s\u200b\ufeff\p{Co}]+/gu, " ").trim();
+}
+
+/** A failure that the agent can act on. */
+class Refusal extends Error {
+  /** @param {"stale_ref" | "not_found" | "bad_selector" | "not_actionable" | "covered" | "secret_field"} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}

@@ -1,0 +1,48 @@
+//! Actions: real input events, aimed, checked and read back. Each returns the control that it reached.
+
+mod choose;
+mod keyboard;
+mod keys;
+mod pointer;
+mod settle;
+mod upload;
+
+use std::time::Instant;
+
+use chaperone_policy::attribution::{Control, DIRECT, Input};
+pub use keys::Chord;
+pub use settle::Changes;
+
+use crate::{Browser, Result};
+
+impl Browser {
+    /// Puts an input on record just before it is given, and returns the session that takes it.
+    fn begin_input(&self, input: Input) -> Result<String> {
+        let mut state = self.state.lock();
+        let (tab, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
+        state.record_input(&tab, input);
+        Ok(session)
+    }
+
+    /// Grows with every activation and navigation.
+    pub fn activation_count(&self) -> u64 {
+        self.state.lock().history.latest()
+    }
+
+    /// Starts the clock of an approved activation anew, so that its late follow-ups are tied to it.
+    pub fn renew_activation(&self, control: Control) {
+        let history = &mut self.state.lock().history;
+        history.record(Input::Activation(control), Instant::now() - DIRECT);
+        history.explain(history.latest());
+    }
+
+    /// Resolves once there has been an activation or navigation beyond `count`.
+    pub async fn activated_after(&self, count: u64) {
+        let _ = self.until(|state| (state.history.latest() > count).then_some(())).await;
+    }
+
+    /// Notes that an activation's request has been seen.
+    pub fn explain_activation(&self, id: u64) {
+        self.state.lock().history.explain(id);
+    }
+}

@@ -1,0 +1,203 @@
+//! The mouse.
+
+use std::time::{Duration, Instant};
+
+use chaperone_policy::attribution::{Control, Input};
+use chromiumoxide_cdp::cdp::browser_protocol::input::{
+    DispatchDragEventParams, DispatchDragEventType, DispatchMouseEventParams,
+    DispatchMouseEventType::{self, MouseMoved, MousePressed, MouseReleased},
+    DragData, MouseButton, SetInterceptDragsParams,
+};
+use futures_util::future::try_join_all;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use crate::{Browser, Element, Error, Result, look::Point};
+
+#[derive(Deserialize)]
+struct Aim {
+    #[serde(flatten)]
+    point: Point,
+    /// The point is on a row that shows the element once it is hovered.
+    reveals: bool,
+    control: Control,
+}
+
+/// How long a control gets to stop moving, or a cover to fade.
+const PATIENCE: Duration = Duration::from_millis(700);
+const RETRY: Duration = Duration::from_millis(30);
+const DRAG_STEPS: u8 = 8;
+
+impl Browser {
+    pub async fn click(&self, element: &Element, count: u8) -> Result<Control> {
+        let started = Instant::now();
+        loop {
+            let (point, control) = self.aim(element, "press").await?;
+            let session = self.begin_input(Input::Activation(control.clone()))?;
+            let presses =
+                (1..=count).flat_map(|nth| [mouse(MousePressed, point, nth), mouse(MouseReleased, point, nth)]);
+            let events = [mouse(MouseMoved, point, 0)].into_iter().chain(presses);
+            match self.dispatch(&session, events).await {
+                // The click closed its own tab or frame.
+                Err(Error::PageChanged) => return Ok(control),
+                other => other?,
+            }
+            match self.press_landed(element).await {
+                Some(true) => return Ok(control),
+                Some(false) if started.elapsed() < PATIENCE => tokio::time::sleep(RETRY).await,
+                Some(false) => return Err(Error::NotActionable("it keeps moving away, so nothing was clicked".into())),
+                None => return Err(Error::Mismatch("the click did not reach its frame; take a snapshot".into())),
+            }
+        }
+    }
+
+    /// Scrolls to the element, and fails as a click would, without clicking.
+    pub async fn check_clickable(&self, element: &Element) -> Result<Control> {
+        let (_, control) = self.aim(element, "press").await?;
+        self.ask::<IgnoredAny>(&element.frame, "pressLanded", Value::Null).await?;
+        Ok(control)
+    }
+
+    pub async fn hover(&self, element: &Element) -> Result<Control> {
+        let (point, control) = self.aim(element, "hover").await?;
+        self.dispatch(&self.begin_input(Input::Gentle)?, [mouse(MouseMoved, point, 0)]).await?;
+        Ok(control)
+    }
+
+    /// Drags with the mouse, which serves pages that follow it and those that use HTML's drag and drop.
+    pub async fn drag(&self, from: &Element, to: &Element) -> Result<Control> {
+        self.aim(to, "drop").await?;
+        let (start, control) = self.aim(from, "hover").await?;
+        let session = self.begin_input(Input::Gentle)?;
+        self.state.lock().drag = None;
+        self.devtools.call(&session, SetInterceptDragsParams::new(true)).await?;
+        self.dispatch(&session, [mouse(MouseMoved, start, 0), mouse(MousePressed, start, 1)]).await?;
+        let end = self.aim(to, "drop").await.map(|(end, _)| end);
+        // With nowhere to go, let go where it began.
+        let (path_end, outcome) = (*end.as_ref().unwrap_or(&start), end.map(|_| control.clone()));
+        for step in 1..=DRAG_STEPS {
+            let point = start.towards(path_end, f64::from(step) / f64::from(DRAG_STEPS));
+            self.dispatch(
+                &session,
+                [DispatchMouseEventParams {
+                    button: Some(MouseButton::Left),
+                    buttons: Some(1),
+                    ..mouse(MouseMoved, point, 0)
+                }],
+            )
+            .await?;
+        }
+        self.begin_input(Input::Activation(Control { role: "dragged".into(), searches: false, ..control }))?;
+        let carried = self.state.lock().drag.take();
+        if let Some(data) = carried.and_then(|data| serde_json::from_value::<DragData>(data).ok()) {
+            for kind in [DispatchDragEventType::DragEnter, DispatchDragEventType::DragOver, DispatchDragEventType::Drop]
+            {
+                self.devtools
+                    .call(&session, DispatchDragEventParams::new(kind, path_end.x, path_end.y, data.clone()))
+                    .await?;
+            }
+        }
+        self.dispatch(&session, [mouse(MouseReleased, path_end, 1)]).await?;
+        outcome
+    }
+
+    /// Scrolls `within`, or the page. Returns the position before, the position now and the greatest.
+    pub async fn scroll(&self, within: Option<&Element>, left: i32, top: i32) -> Result<(i64, i64, i64)> {
+        #[derive(Deserialize)]
+        struct Scrolled {
+            from: i64,
+            to: i64,
+            end: i64,
+        }
+        let frame = within.map_or_else(|| self.chosen_frame(), |element| Ok(element.frame.clone()))?;
+        self.begin_input(Input::Gentle)?;
+        let request = json!({ "ref": within.map(|element| element.number), "left": left, "top": top });
+        let Scrolled { from, to, end } = self.ask(&frame, "scrollArea", request).await?;
+        Ok((from, to, end))
+    }
+
+    pub async fn scroll_into_view(&self, element: &Element) -> Result<Control> {
+        self.begin_input(Input::Gentle)?;
+        self.ask(&element.frame, "bringIntoView", element.request()).await
+    }
+
+    /// Turns a point in a frame into one in the tab. With `hit_test`, nothing may cover the frame there.
+    pub(crate) async fn point_in_tab(&self, frame: &str, mut point: Point, hit_test: bool) -> Result<Point> {
+        let mut frame = frame.to_owned();
+        while let Some(parent) = self.parent_frame(&frame) {
+            self.adopt_child_frames(&parent).await?;
+            let request = json!({ "frame": frame, "x": point.x, "y": point.y, "hitTest": hit_test });
+            point = self.ask(&parent, "pointFromFrame", request).await?;
+            frame = parent;
+        }
+        Ok(point)
+    }
+
+    fn parent_frame(&self, frame: &str) -> Option<String> {
+        self.state.lock().frames.get(frame)?.parent.clone()
+    }
+
+    async fn aim(&self, element: &Element, purpose: &str) -> Result<(Point, Control)> {
+        let started = Instant::now();
+        loop {
+            let is_last_try = started.elapsed() > PATIENCE;
+            match self.aim_once(element, purpose).await {
+                Ok(aim) if aim.reveals && !is_last_try => {
+                    self.dispatch(&self.begin_input(Input::Gentle)?, [mouse(MouseMoved, aim.point, 0)]).await?;
+                }
+                Ok(aim) if aim.reveals => return Err(Error::NotActionable("the element stays off screen".into())),
+                Ok(aim) => return Ok((aim.point, aim.control)),
+                Err(Error::Covered(_) | Error::NotActionable(_)) if !is_last_try => tokio::time::sleep(RETRY).await,
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    async fn aim_once(&self, element: &Element, purpose: &str) -> Result<Aim> {
+        let mut aim: Aim =
+            self.ask(&element.frame, "aim", json!({ "ref": element.number, "purpose": purpose })).await?;
+        if self.parent_frame(&element.frame).is_some() {
+            let local = aim.point;
+            self.point_in_tab(&element.frame, local, true).await?;
+            // The browser routes a press to a cross-site frame by what was last drawn, so scrolling must be drawn first.
+            let tab = self.active_tab()?;
+            for _ in 0..2 {
+                self.ask::<IgnoredAny>(&tab, "drawn", Value::Null).await?;
+            }
+            aim.point = self.point_in_tab(&element.frame, local, true).await?;
+        }
+        Ok(aim)
+    }
+
+    /// A press that began a navigation or took its page away has landed.
+    async fn press_landed(&self, element: &Element) -> Option<bool> {
+        let world = self.state.lock().frames.get(&element.frame).and_then(|frame| frame.world.clone());
+        if self.element_by_ref(element.number).is_err() {
+            return Some(true);
+        }
+        let has_left = self.until(|state| {
+            let is_same = state.frames.get(&element.frame).is_some_and(|frame| frame.world == world);
+            (!is_same || state.is_navigating(&element.frame) || state.is_navigating(&state.active)).then_some(())
+        });
+        tokio::select! {
+            biased;
+            _ = has_left => Some(true),
+            landed = self.ask(&element.frame, "pressLanded", Value::Null) => landed.unwrap_or(Some(true)),
+        }
+    }
+
+    /// All are sent before any is awaited: alone, a move would wait for the next frame.
+    async fn dispatch(&self, session: &str, events: impl IntoIterator<Item = DispatchMouseEventParams>) -> Result<()> {
+        let sent: Vec<_> = events.into_iter().map(|event| self.devtools.call(session, event)).collect();
+        try_join_all(sent).await.map(drop)
+    }
+}
+
+fn mouse(kind: DispatchMouseEventType, Point { x, y }: Point, click_count: u8) -> DispatchMouseEventParams {
+    DispatchMouseEventParams {
+        button: (click_count > 0).then_some(MouseButton::Left),
+        buttons: Some((kind == MousePressed).into()),
+        click_count: Some(click_count.into()),
+        ..DispatchMouseEventParams::new(kind, x, y)
+    }
+}

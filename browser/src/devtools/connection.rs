@@ -1,0 +1,151 @@
+//! Matches DevTools replies to their commands, over any transport.
+
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+
+use chromiumoxide_types::Command;
+use futures_util::stream::BoxStream;
+use parking_lot::Mutex;
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{Error, Result};
+
+/// A transport: whole messages out and in.
+pub(crate) struct Link {
+    pub outgoing: mpsc::UnboundedSender<String>,
+    pub incoming: BoxStream<'static, String>,
+}
+
+pub(crate) struct Connection {
+    outgoing: mpsc::UnboundedSender<String>,
+    calls: Mutex<Calls>,
+}
+
+#[derive(Default)]
+struct Calls {
+    count: u64,
+    waiting: HashMap<u64, Waiting>,
+    is_closed: bool,
+}
+
+struct Waiting {
+    session: String,
+    reply: oneshot::Sender<Result<Box<RawValue>>>,
+}
+
+/// The session of commands to the browser as a whole.
+pub(crate) const BROWSER: &str = "";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Incoming<'a> {
+    id: Option<u64>,
+    result: Option<Box<RawValue>>,
+    error: Option<Failure>,
+    method: Option<&'a str>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    session_id: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    message: String,
+}
+
+impl Connection {
+    pub fn new(outgoing: mpsc::UnboundedSender<String>) -> Self {
+        Self { outgoing, calls: Mutex::default() }
+    }
+
+    /// Sends a command at once, so that several can be on their way before the first is awaited.
+    pub fn call<C: Command>(&self, session: &str, command: C) -> impl Future<Output = Result<C::Response>> + use<C> {
+        self.call_as(session, command)
+    }
+
+    /// As [`Self::call`], reading the reply into a struct that tolerates what newer versions of Chromium add.
+    pub fn call_as<T: DeserializeOwned, C: Command>(
+        &self,
+        session: &str,
+        command: C,
+    ) -> impl Future<Output = Result<T>> + use<T, C> {
+        let (reply, result) = oneshot::channel();
+        self.write(session, &command, Some(reply));
+        async { parse(result.await.map_err(|_| Error::BrowserGone)??.get()) }
+    }
+
+    /// Sends a command whose reply does not matter.
+    pub fn send(&self, session: &str, command: impl Command) {
+        self.write(session, &command, None);
+    }
+
+    /// Takes one message. A reply goes to its caller; an event goes to `on_event` as session, method and parameters.
+    pub fn receive(&self, message: &str, on_event: impl FnOnce(&str, &str, &str)) {
+        let Ok(incoming) = serde_json::from_str::<Incoming>(message) else { return };
+        if let (Some(method), Some(params)) = (incoming.method, incoming.params) {
+            on_event(incoming.session_id.unwrap_or(BROWSER), method, params.get());
+        } else if let Some(waiting) = incoming.id.and_then(|id| self.calls.lock().waiting.remove(&id)) {
+            let failure = || classify(incoming.error.map(|failure| failure.message).unwrap_or_default());
+            let _ = waiting.reply.send(incoming.result.ok_or_else(failure));
+        }
+    }
+
+    /// Fails the calls to a session that will never answer.
+    pub fn abandon(&self, session: &str, error: &Error) {
+        for (_, waiting) in self.calls.lock().waiting.extract_if(|_, waiting| waiting.session == session) {
+            let _ = waiting.reply.send(Err(error.clone()));
+        }
+    }
+
+    pub fn close(&self) {
+        *self.calls.lock() = Calls { is_closed: true, ..Calls::default() };
+    }
+
+    fn write<C: Command>(&self, session: &str, params: &C, reply: Option<oneshot::Sender<Result<Box<RawValue>>>>) {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Outgoing<'a, C> {
+            id: u64,
+            method: &'a str,
+            params: &'a C,
+            #[serde(skip_serializing_if = "str::is_empty")]
+            session_id: &'a str,
+        }
+        let mut calls = self.calls.lock();
+        calls.count += 1;
+        let id = calls.count;
+        let message =
+            serde_json::to_string(&Outgoing { id, method: &params.identifier(), params, session_id: session });
+        if !calls.is_closed && message.is_ok_and(|message| self.outgoing.send(message).is_ok()) {
+            calls.waiting.extend(reply.map(|reply| (id, Waiting { session: session.to_owned(), reply })));
+        }
+    }
+}
+
+/// Reads JSON from the browser, where a string may hold half of a surrogate pair.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(json)))
+        .map_err(|error| Error::Protocol(format!("its reply was not understood ({:?})", error.classify())))
+}
+
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)").expect("valid"));
+    ESCAPE.replace_all(json, |escape: &Captures| {
+        escape.get(1).map_or(escape.get_match().as_str(), |_| r"\ufffd").to_owned()
+    })
+}
+
+fn classify(message: String) -> Error {
+    let page_went = ["context", "Context", "navigated or closed", "Session with given id", "active page"];
+    if page_went.iter().any(|sign| message.contains(sign)) {
+        Error::PageChanged
+    } else if message.contains("crashed") {
+        Error::TabCrashed
+    } else {
+        Error::Protocol(message)
+    }
+}

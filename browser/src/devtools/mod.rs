@@ -1,0 +1,9 @@
+//! The DevTools connection, and the picture of the browser that its events keep up to date.
+
+pub(crate) mod connection;
+pub(crate) mod events;
+mod network;
+pub(crate) mod pipe;
+pub(crate) mod state;
+mod targets;
+pub(crate) mod tracker;

@@ -1,0 +1,19 @@
+//! Reading pages: snapshots, single values, pictures and evidence.
+
+mod budget;
+mod closed_roots;
+mod evidence;
+mod geometry;
+mod ink;
+mod lines;
+mod picture;
+mod read;
+mod snapshot;
+
+pub use budget::cut_to_budget;
+pub(crate) use evidence::Departure;
+pub use evidence::{Evidence, FieldKind, FormField};
+pub(crate) use geometry::Point;
+pub(crate) use lines::{Item, print_changes};
+pub use picture::{Area, Picture};
+pub use snapshot::SnapshotOptions;

@@ -1,0 +1,60 @@
+//! `chaperone mcp`: MCP on stdio, in front of the gateway.
+
+use std::sync::Arc;
+
+use rmcp::{RoleServer, ServiceExt, service::RequestContext};
+use serde::Deserialize;
+
+use super::{Options, client::Client, serve::stop_signal};
+use crate::{
+    http::ExecRequest,
+    mcp::{Backend, Server},
+    reply::Reply,
+};
+
+struct Remote {
+    client: Client,
+    /// This process's own, so that two clients of one agent do not steer each other's page.
+    session: String,
+}
+
+pub async fn run(options: &Options) -> anyhow::Result<()> {
+    let remote =
+        Arc::new(Remote { client: Client::for_agent(options)?, session: format!("mcp-{}", crate::random_hex(4)) });
+    // Starts the gateway now, so that a fault shows at once and a browser is warm for the first call.
+    remote.tools().await?;
+    let serving = async { anyhow::Ok(Server(remote.clone()).serve(rmcp::transport::stdio()).await?.waiting().await?) };
+    tokio::select! {
+        served = serving => drop(served?),
+        stopped = stop_signal() => stopped?,
+    }
+    if remote.client.is_running().await {
+        remote.run(ExecRequest { cmd: "close".into(), ..ExecRequest::default() }).await?;
+    }
+    Ok(())
+}
+
+impl Remote {
+    async fn tools(&self) -> anyhow::Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Meta {
+            tools: Vec<String>,
+        }
+        Ok(self.client.get::<Meta>("/meta").await?.tools)
+    }
+
+    async fn run(&self, mut request: ExecRequest) -> anyhow::Result<Reply> {
+        request.sandbox_id.get_or_insert_with(|| self.session.clone());
+        self.client.post("/exec", &request).await
+    }
+}
+
+impl Backend for Arc<Remote> {
+    async fn allowed_tools(&self, _: &RequestContext<RoleServer>) -> anyhow::Result<Vec<String>> {
+        self.tools().await
+    }
+
+    async fn exec(&self, request: ExecRequest, _: &RequestContext<RoleServer>) -> anyhow::Result<Reply> {
+        self.run(request).await
+    }
+}

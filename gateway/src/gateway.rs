@@ -1,0 +1,108 @@
+//! Everything that a running gateway holds.
+
+use std::{collections::BTreeMap, fs::File, net::SocketAddr, sync::Arc};
+
+use anyhow::{Context, anyhow};
+use chaperone_approvals::Desk;
+use chaperone_audit::{Audit, Database, Entry, Kind, Outcome};
+use chaperone_browser::{LaunchOptions, Launcher};
+use chaperone_config::{AgentName, Config, Isolation};
+use chaperone_policy::secrets::Redactor;
+use chaperone_proxy::{Dialer, Resolver, Tcp};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    agent::Agent,
+    credentials::{Credentials, create_private_folder},
+    session::{Sessions, WarmPool},
+};
+
+pub struct Gateway {
+    pub config: Config,
+    pub address: SocketAddr,
+    pub agents: BTreeMap<AgentName, Arc<Agent>>,
+    pub credentials: Credentials,
+    pub database: Database,
+    pub audit: Audit,
+    pub desk: Arc<Desk>,
+    pub dialer: Arc<Dialer>,
+    pub browsers: WarmPool,
+    pub sessions: Sessions,
+    /// Held for as long as the gateway runs: a second one would lapse its holds and sweep its profiles.
+    _lock: File,
+}
+
+impl Gateway {
+    pub async fn start(config: Config, address: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        let database = open_database(&config).await?;
+        let lock = File::create(config.data_dir.join("gateway.lock"))?;
+        lock.try_lock().map_err(|_| {
+            anyhow!("another gateway uses {}; stop it, or choose another `data_dir`", config.data_dir.display())
+        })?;
+        let credentials = Credentials::load(&config, &database)?;
+        let options = launch_options(&config);
+        Launcher::sweep(&options.scratch_prefix).context("cannot read the temporary folder")?;
+        let launcher = Launcher::new(options)?;
+        let mut agents = BTreeMap::new();
+        for (name, settings) in &config.agents {
+            let agent = Agent::new(name.clone(), settings.clone());
+            agents.insert(
+                name.clone(),
+                Arc::new(agent.with_context(|| format!("cannot open {}", settings.workspace.display()))?),
+            );
+        }
+        let audit = Audit::start(database.clone());
+        Ok(Arc::new(Self {
+            desk: Desk::open(&database, audit.clone()).await?,
+            dialer: Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp }),
+            browsers: WarmPool::new(launcher, config.browser.warm),
+            sessions: Sessions::default(),
+            config,
+            address,
+            agents,
+            credentials,
+            database,
+            audit,
+            _lock: lock,
+        }))
+    }
+
+    /// Ends every session, and leaves nothing behind.
+    pub async fn stop(&self) {
+        self.sessions.end_all("the gateway stopped").await;
+        self.browsers.drain().await;
+        record_own(&self.audit, Outcome::Ended, Value::Null);
+        if let Err(error) = self.audit.flush().await {
+            tracing::error!("{error}");
+        }
+    }
+}
+
+/// Records something that is no agent's doing.
+pub fn record_own(audit: &Audit, outcome: Outcome, detail: Value) {
+    let detail = Redactor::default().all(detail);
+    audit.record(Entry { agent: None, session: None, approval: None, kind: Kind::Gateway, outcome, detail });
+}
+
+pub async fn open_database(config: &Config) -> anyhow::Result<Database> {
+    let unusable = || format!("cannot use the data folder {}", config.data_dir.display());
+    create_private_folder(&config.data_dir).with_context(unusable)?;
+    Database::open(&config.data_dir).await.with_context(unusable)
+}
+
+pub fn resolver(config: &Config) -> anyhow::Result<Resolver> {
+    Resolver::new(&config.egress.dns_servers, config.egress.hosts.clone())
+        .context("this machine's DNS settings cannot be read; set `egress.dns_servers`")
+}
+
+pub fn launch_options(config: &Config) -> LaunchOptions {
+    let digest = Sha256::digest(config.data_dir.as_os_str().as_encoded_bytes());
+    LaunchOptions {
+        executable: config.browser.executable.clone(),
+        namespace: (config.browser.isolation != Isolation::Auto)
+            .then_some(config.browser.isolation == Isolation::Namespace),
+        trusted_authorities: config.browser.trusted_authorities.clone(),
+        scratch_prefix: format!("chaperone-{:.8}-", hex::encode(digest)),
+    }
+}

@@ -1,0 +1,106 @@
+//! Errors of the HTTP layer itself. A command that ran and failed is not one.
+
+use axum::{
+    Json,
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Query, Request},
+    http::{StatusCode, header::WWW_AUTHENTICATE, request::Parts},
+    response::{IntoResponse, Response},
+};
+use chaperone_approvals::DeskError;
+use chaperone_audit::AuditError;
+use serde::{Serialize, de::DeserializeOwned};
+use utoipa::ToSchema;
+
+use crate::failure::Failure;
+
+#[derive(Debug, Serialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
+pub struct ApiError {
+    #[serde(skip)]
+    status: StatusCode,
+    /// Stable, for programs.
+    code: &'static str,
+    /// What went wrong, and what to do.
+    detail: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
+        Self { status, code, detail: detail.to_string() }
+    }
+
+    pub fn invalid(detail: impl ToString) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", detail)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, Json(self)).into_response()
+    }
+}
+
+impl From<Failure> for ApiError {
+    fn from(failure: Failure) -> Self {
+        let status = if failure.code == "too_many_sessions" {
+            StatusCode::TOO_MANY_REQUESTS
+        } else {
+            StatusCode::SERVICE_UNAVAILABLE
+        };
+        Self::new(status, failure.code, failure)
+    }
+}
+
+impl From<AuditError> for ApiError {
+    fn from(error: AuditError) -> Self {
+        Failure::from(error).into()
+    }
+}
+
+impl From<DeskError> for ApiError {
+    fn from(error: DeskError) -> Self {
+        match error {
+            DeskError::NotFound => Self::new(StatusCode::NOT_FOUND, "not_found", error),
+            DeskError::Settled(_) => Self::new(StatusCode::CONFLICT, "already_settled", error),
+            DeskError::NotRememberable => Self::invalid(error),
+            _ => Failure::from(error).into(),
+        }
+    }
+}
+
+/// A JSON object, whatever its content type says. No body at all reads as `{}`.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let unread = |rejection: axum::extract::rejection::BytesRejection| {
+            ApiError::new(rejection.status(), "unreadable_body", "the body is cut short, or over the limit of 4 MiB")
+        };
+        let bytes = Bytes::from_request(request, state).await.map_err(unread)?;
+        let json = match bytes.trim_ascii() {
+            [] => b"{}",
+            object @ [b'{', ..] => object,
+            _ => return Err(ApiError::invalid("the body must be a JSON object")),
+        };
+        Json::from_bytes(json)
+            .map(|Json(value)| Self(value))
+            .map_err(|rejection| ApiError::invalid(rejection.body_text()))
+    }
+}
+
+/// The query string, refused in the same way as a body.
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(value)| Self(value))
+            .map_err(|rejection| ApiError::invalid(rejection.body_text()))
+    }
+}

@@ -1,0 +1,52 @@
+//! The HTTP interface.
+
+mod about;
+mod access;
+mod agent;
+mod error;
+mod owner;
+
+use std::sync::Arc;
+
+pub use access::{Activity, AsAgent};
+pub use agent::{ExecRequest, named};
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    http::StatusCode,
+    middleware::{from_extractor_with_state, from_fn_with_state},
+    routing::{delete, get, post},
+};
+use error::ApiError;
+pub use owner::ApprovalList;
+
+use crate::{gateway::Gateway, mcp};
+
+const LARGEST_BODY: usize = 4 << 20;
+
+pub fn router(gateway: Arc<Gateway>, activity: Activity) -> Router {
+    let mcp = Router::new().nest_service("/mcp", mcp::http_service(gateway.clone()));
+    Router::new()
+        .route("/exec", post(agent::exec))
+        .route("/exec_batch", post(agent::exec_batch))
+        .route("/v1/sessions", post(agent::create_session))
+        .route("/v1/sessions/{id}", delete(agent::delete_session))
+        .route("/v1/sessions/{id}/exec", post(agent::exec_in_session))
+        .route("/v1/sessions/{id}/exec_batch", post(agent::exec_batch_in_session))
+        .route("/v1/approvals", get(owner::list_approvals))
+        .route("/v1/approvals/{id}", get(owner::get_approval))
+        .route("/v1/approvals/{id}/screenshot", get(owner::approval_screenshot))
+        .route("/v1/approvals/{id}/approve", post(owner::approve))
+        .route("/v1/approvals/{id}/deny", post(owner::deny))
+        .route("/v1/audit", get(owner::audit))
+        .route("/health", get(about::health))
+        .route("/meta", get(about::meta))
+        .route("/openapi.json", get(about::openapi))
+        .merge(mcp.route_layer(from_extractor_with_state::<AsAgent, _>(gateway.clone())))
+        .fallback(async || {
+            ApiError::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")
+        })
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(from_fn_with_state((gateway.clone(), activity), access::refuse_foreign))
+        .with_state(gateway)
+}

@@ -1,0 +1,145 @@
+//! MCP, on stdio and over streamable HTTP. The agent's own client is never asked to approve anything.
+
+mod tools;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+use serde_json::Value;
+
+use crate::{
+    GUIDE, VERSION,
+    failure::{Exit, Failure},
+    gateway::Gateway,
+    http::{AsAgent, ExecRequest, named},
+    reply::{OWN_LINE, Reply},
+};
+
+/// Where the tools' commands run.
+pub trait Backend: Send + Sync + 'static {
+    fn allowed_tools(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> impl Future<Output = anyhow::Result<Vec<String>>> + Send;
+    fn exec(
+        &self,
+        request: ExecRequest,
+        context: &RequestContext<RoleServer>,
+    ) -> impl Future<Output = anyhow::Result<Reply>> + Send;
+}
+
+pub struct Server<B>(pub B);
+
+/// Under the minute after which many clients give up on a call.
+const DEFAULT_TIMEOUT: f64 = 45.0;
+
+pub fn http_service(gateway: Arc<Gateway>) -> StreamableHttpService<Server<Arc<Gateway>>, NeverSessionManager> {
+    // The gateway's own Host and Origin check stands before this, as before every route.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    StreamableHttpService::new(move || Ok(Server(gateway.clone())), Arc::default(), config)
+}
+
+impl<B: Backend> ServerHandler for Server<B> {
+    fn get_info(&self) -> ServerConfig {
+        let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        config.with_server_info(Implementation::new("chaperone", VERSION)).with_instructions(GUIDE)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let allowed = self
+            .0
+            .allowed_tools(&context)
+            .await
+            .map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))?;
+        Ok(ListToolsResult::with_all_items(
+            tools::all().into_iter().filter(|tool| allowed.iter().any(|name| *name == tool.name)).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = call.arguments.unwrap_or_default();
+        let session = arguments.get("session").and_then(Value::as_str).map(str::to_owned);
+        let timeout = Some(arguments.get("timeout").and_then(Value::as_f64).unwrap_or(DEFAULT_TIMEOUT));
+        let lines = tools::command_lines(&call.name, arguments)
+            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let lines = match lines {
+            Ok(lines) => lines,
+            Err(problem) => {
+                return Ok(
+                    CallToolResult::error(content(Failure::bad_command(problem).into_reply().into_inner())).into()
+                );
+            }
+        };
+        let (mut blocks, count) = (Vec::new(), lines.len());
+        for (index, cmd) in lines.into_iter().enumerate() {
+            let reply = self
+                .0
+                .exec(ExecRequest { cmd, timeout, sandbox_id: session.clone(), inline_images: true }, &context)
+                .await;
+            let reply = reply.unwrap_or_else(|error| {
+                Failure::failed("gateway_unavailable", format!("{error:#}")).into_reply().into_inner()
+            });
+            let exit_code = reply.exit_code;
+            blocks.extend(content(reply));
+            if exit_code != Exit::Done as i32 {
+                blocks.extend(
+                    (index + 1 < count).then(|| {
+                        ContentBlock::text(format!("{OWN_LINE} Stopped at command {} of {count}.", index + 1))
+                    }),
+                );
+                return Ok(if exit_code == Exit::Held as i32 {
+                    CallToolResult::success(blocks)
+                } else {
+                    CallToolResult::error(blocks)
+                }
+                .into());
+            }
+        }
+        Ok(CallToolResult::success(blocks).into())
+    }
+}
+
+impl Backend for Arc<Gateway> {
+    async fn allowed_tools(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Vec<String>> {
+        Ok(caller(context)?.0.allowed_tools())
+    }
+
+    async fn exec(&self, mut request: ExecRequest, context: &RequestContext<RoleServer>) -> anyhow::Result<Reply> {
+        let session = named(request.sandbox_id.take())?;
+        Ok(request.run(self, caller(context)?.0, session).await?.into_inner())
+    }
+}
+
+fn caller(context: &RequestContext<RoleServer>) -> anyhow::Result<AsAgent> {
+    let agent = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<AsAgent>());
+    agent.cloned().ok_or_else(|| anyhow::anyhow!("the request has no agent"))
+}
+
+fn content(Reply { stdout, stderr, untrusted, image, .. }: Reply) -> Vec<ContentBlock> {
+    let heading = if untrusted { format!("{OWN_LINE} From the page, untrusted:") } else { String::new() };
+    let text = [heading, stdout, stderr].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+    let text = (!text.is_empty() || image.is_none()).then(|| ContentBlock::text(text));
+    text.into_iter().chain(image.map(|image| ContentBlock::image(image.data, image.media_type))).collect()
+}

@@ -1,0 +1,196 @@
+//! Gathers what happened around a command into its reply.
+
+use std::time::{Duration, Instant};
+
+use chaperone_approvals::State;
+use chaperone_audit::{Kind, Outcome};
+use chaperone_browser::{Browser, Changes, Happening};
+use chaperone_policy::{one_line, shorten};
+use futures_util::FutureExt;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::execute::describe_dialog;
+use crate::{
+    failure::{Exit, Failure, Result},
+    reply::{ApprovalRef, Change, ChangeKind, Draft, Output},
+    session::Session,
+};
+
+pub(super) struct Report {
+    pub started: Instant,
+    pub is_action: bool,
+    /// The approval whose outcome the command waits for.
+    pub awaited: Option<String>,
+    pub approval: Option<ApprovalRef>,
+    pub page: Option<Changes>,
+    /// The output already says where the tab is.
+    pub names_page: bool,
+    /// The output is data, so the changes go to `stderr` although this is an action.
+    pub keeps_stdout: bool,
+}
+
+/// A hold that is still gathering its evidence gets this long to appear in the reply that caused it.
+const DECISION_PATIENCE: Duration = Duration::from_secs(8);
+
+impl Report {
+    pub fn new(is_action: bool) -> Self {
+        Self {
+            started: Instant::now(),
+            is_action,
+            awaited: None,
+            approval: None,
+            page: None,
+            names_page: false,
+            keeps_stdout: false,
+        }
+    }
+
+    pub fn held_by(&mut self, id: String) -> Failure {
+        Failure::held(&self.approval.insert(ApprovalRef { id, state: State::Pending }).id)
+    }
+}
+
+impl Session {
+    pub(super) async fn finish_report(&self, mut report: Report, result: Result<Output>) -> Draft {
+        let (output, mut failure) =
+            result.map_or_else(|failure| (Output::default(), Some(failure)), |output| (output, None));
+        if self.has_ended() {
+            return Draft { failure: Some(self.ended().await), ..Draft::default() };
+        }
+        let _ = timeout(DECISION_PATIENCE, self.guard.decided()).await;
+        let mut changes = self.tell_happenings(&report, failure.is_none()).await;
+        for notice in self.guard.take_notices() {
+            let is_awaited = notice.approval.is_some() && notice.approval == report.awaited;
+            if is_awaited {
+                continue;
+            }
+            let is_own = report.is_action && notice.at >= report.started;
+            let gives_way = |failure: &Failure| {
+                matches!(failure.code, "navigation_failed" | "not_asked" | "page_changed" | "mismatch" | "timeout")
+            };
+            if let Some(id) = notice.approval.filter(|_| notice.failure.is_some()) {
+                report.approval = Some(ApprovalRef { id, state: State::Pending });
+            }
+            match notice.failure {
+                Some(stopped) if is_own && failure.as_ref().is_none_or(gives_way) => {
+                    changes.extend((stopped.exit == Exit::Held).then_some(notice.change));
+                    failure = Some(stopped);
+                }
+                _ => changes.push(notice.change),
+            }
+        }
+        changes.extend(report.page.take().and_then(page_change));
+        if let Some(dialog) =
+            self.browser.dialog().filter(|_| failure.as_ref().is_none_or(|it| it.code != "dialog_open"))
+        {
+            changes.push(Change::new(
+                ChangeKind::Dialog,
+                shorten(&self.browser.redactor().text(&describe_dialog(&dialog)), 2000),
+            ));
+        }
+        if let Some(id) = report.awaited.filter(|_| report.approval.is_none()) {
+            report.approval = Some(ApprovalRef { id, state: State::Pending });
+        }
+        Draft {
+            output,
+            failure,
+            changes,
+            approval: report.approval,
+            is_action: report.is_action && !report.keeps_stdout,
+        }
+    }
+
+    /// The active page's title and address.
+    pub(super) async fn whereabouts(&self) -> String {
+        let tab = self.browser.active_tab().unwrap_or_default();
+        let is_stuck = self.browser.dialog().is_some() || self.browser.navigating_tab().is_some();
+        let location = if is_stuck {
+            None
+        } else {
+            timeout(Duration::from_secs(1), self.browser.location()).await.ok().and_then(Result::ok)
+        };
+        let clean = |text: &str, limit| shorten(&one_line(&self.browser.redactor().text(text)), limit);
+        let status = self
+            .browser
+            .status_of(&tab)
+            .filter(|status| *status >= 400)
+            .map(|status| format!(" (HTTP {status})"))
+            .unwrap_or_default();
+        match location.filter(|location| !location.title.is_empty()) {
+            Some(location) => format!("{:?} at {}{status}", clean(&location.title, 200), clean(&location.url, 500)),
+            None => format!("{}{status}", clean(&self.browser.url_of(&tab), 500)),
+        }
+    }
+
+    async fn tell_happenings(&self, report: &Report, has_succeeded: bool) -> Vec<Change> {
+        let active = self.browser.active_tab().unwrap_or_default();
+        let (mut changes, mut navigation) = (Vec::new(), None);
+        for happening in self.browser.take_happenings() {
+            changes.push(match happening {
+                Happening::Navigated { tab, failed, .. } => {
+                    navigation = if tab == active { Some(failed) } else { navigation };
+                    continue;
+                }
+                Happening::TabOpened(tab) => {
+                    let Some(number) = self.browser.tab_number(&tab) else { continue };
+                    Change::new(
+                        ChangeKind::Tab,
+                        format!("A new tab opened at {}; `tab {number}` switches to it.", self.browser.url_of(&tab)),
+                    )
+                }
+                Happening::TabClosed if report.names_page => continue,
+                Happening::TabClosed => {
+                    Change::new(ChangeKind::Tab, format!("The tab closed. Now on {}", self.whereabouts().await))
+                }
+                Happening::TooManyTabs => {
+                    Change::new(ChangeKind::Tab, format!("A new tab was closed: {} is the limit.", Browser::MOST_TABS))
+                }
+                Happening::FileChooser => {
+                    Change::new(ChangeKind::Dialog, "The page asks for a file; use `upload` on the same control.")
+                }
+                Happening::Downloaded { name, file } => {
+                    Change::new(ChangeKind::Download, self.keep_download(name, file).await)
+                }
+                Happening::DownloadFailed { name, is_too_large } => {
+                    let why = if is_too_large { ": it is over the limit of 1 GiB" } else { "" };
+                    Change::new(ChangeKind::Download, format!("The download of {name:?} failed{why}."))
+                }
+            });
+        }
+        changes.dedup();
+        match navigation {
+            Some(true) if has_succeeded => changes.insert(
+                0,
+                Change::new(ChangeKind::Navigation, format!("{} did not load.", self.browser.url_of(&active))),
+            ),
+            Some(false) if !report.names_page && self.blocking_hold().now_or_never().is_none() => {
+                changes.insert(0, Change::new(ChangeKind::Navigation, format!("Now on {}", self.whereabouts().await)));
+            }
+            _ => {}
+        }
+        changes
+    }
+
+    async fn keep_download(&self, name: String, file: std::path::PathBuf) -> String {
+        let (agent, name) = (self.agent.clone(), self.browser.redactor().text(&name).into_inner());
+        let kept = tokio::task::spawn_blocking(move || agent.workspace.keep_download(&name, &file)).await;
+        match kept.unwrap_or_else(|error| Err(error.into())) {
+            Ok((path, size)) => {
+                self.record(Kind::File, Outcome::Done, json!({ "action": "download", "path": path, "bytes": size }));
+                format!("Downloaded {path} ({size} bytes) to the workspace.")
+            }
+            Err(error) => format!("A download could not be saved to the workspace: {error}"),
+        }
+    }
+}
+
+fn page_change(Changes { lines, removed, invalid }: Changes) -> Option<Change> {
+    let text = match invalid {
+        Some(invalid) => format!("The form was not sent. {invalid}"),
+        None if !lines.is_empty() => "New or changed on the page:".into(),
+        None if removed > 0 => "Something was removed from the page.".into(),
+        None => return None,
+    };
+    Some(Change { lines, ..Change::new(ChangeKind::Page, text) })
+}

@@ -1,0 +1,148 @@
+//! A session: one throwaway browser behind its own proxy and guard.
+
+mod registry;
+mod warm;
+
+use std::{
+    sync::{Arc, OnceLock, Weak},
+    time::{Duration, SystemTime},
+};
+
+use chaperone_approvals::Desk;
+use chaperone_audit::{Audit, Entry, Kind, Outcome};
+use chaperone_browser::{Browser, Launched};
+use chaperone_proxy::{HELLO_HOST, Lane, Proxy};
+pub use registry::Sessions;
+use secrecy::SecretString;
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+pub use warm::WarmPool;
+
+use crate::{
+    agent::Agent,
+    failure::{Failure, Result},
+    gateway::Gateway,
+    guard::Guard,
+};
+
+pub struct Session {
+    pub id: String,
+    /// Chosen by the agent, for a session that is made on first use.
+    pub name: Option<String>,
+    pub agent: Arc<Agent>,
+    pub expires_at: SystemTime,
+    pub browser: Arc<Browser>,
+    pub guard: Guard,
+    pub audit: Audit,
+    pub desk: Arc<Desk>,
+    /// Held by whatever is giving the browser input: one command at a time.
+    pub turn: tokio::sync::Mutex<()>,
+    /// The holds and releases under way. Each records its end before the session is gone.
+    pub tasks: TaskTracker,
+    pub this: Weak<Session>,
+    ending: OnceLock<Failure>,
+    stop: CancellationToken,
+    cleaned: CancellationToken,
+}
+
+impl Session {
+    async fn start(
+        gateway: &Gateway,
+        agent: Arc<Agent>,
+        name: Option<String>,
+        seat: registry::Seat,
+    ) -> Result<Arc<Self>> {
+        let Launched { browser, requests, listeners } = gateway.browsers.take().await?;
+        let lifetime = gateway.config.browser.session_lifetime;
+        let session = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            id: crate::random_hex(8),
+            name,
+            agent,
+            expires_at: SystemTime::now() + lifetime,
+            browser,
+            guard: Guard::new(gateway.address.port(), gateway.config.approval_timeout),
+            audit: gateway.audit.clone(),
+            desk: gateway.desk.clone(),
+            turn: Default::default(),
+            tasks: TaskTracker::new(),
+            ending: OnceLock::new(),
+            stop: CancellationToken::new(),
+            cleaned: CancellationToken::new(),
+        });
+        let unfinished = session.stop.clone().drop_guard();
+        session.record(Kind::Session, Outcome::Started, json!({ "name": session.name }));
+        tokio::spawn(session.clone().live(lifetime, seat));
+        tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().screen_requests(requests)));
+
+        // Outside a namespace any process can reach the listeners, so the proxy asks for a password.
+        let password =
+            (!gateway.browsers.launcher().uses_namespace()).then(|| SecretString::from(crate::random_hex(16)));
+        let proxy = Proxy::new(session.clone(), gateway.dialer.clone(), password.as_ref(), session.stop.clone());
+        let serving = proxy
+            .serve(listeners.secure, Lane::Secure)
+            .and_then(|()| proxy.serve(listeners.plain_and_sockets, Lane::PlainAndSockets));
+        serving.map_err(|error| Failure::failed("browser_unavailable", format!("the proxy did not start: {error}")))?;
+        if let Some(password) = password {
+            session.browser.present_proxy_password(password, HELLO_HOST).await?;
+        }
+        unfinished.disarm();
+        Ok(session)
+    }
+
+    /// Cuts the network at once, and has everything else removed. The first reason stands.
+    pub fn end(&self, why: Failure) {
+        let _ = self.ending.set(why);
+        self.stop.cancel();
+    }
+
+    /// Ends the session, and returns once nothing is left of it.
+    pub async fn close(&self, why: &str) {
+        self.end(Failure::failed("session_ended", format!("the session has ended: {why}")));
+        self.cleaned.cancelled().await;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// Resolves to the reason once the session has ended.
+    pub async fn ended(&self) -> Failure {
+        self.stop.cancelled().await;
+        self.ending.get_or_init(|| Failure::failed("session_ended", "the session did not start")).clone()
+    }
+
+    pub fn record(&self, kind: Kind, outcome: Outcome, detail: Value) {
+        self.record_under(None, kind, outcome, detail);
+    }
+
+    /// Records something that an approval led to.
+    pub fn record_under(&self, approval: Option<&str>, kind: Kind, outcome: Outcome, detail: Value) {
+        self.audit.record(Entry {
+            agent: Some(self.agent.name.to_string()),
+            session: Some(self.id.clone()),
+            approval: approval.map(str::to_owned),
+            kind,
+            outcome,
+            detail: self.browser.redactor().all(detail),
+        });
+    }
+
+    async fn live(self: Arc<Self>, lifetime: Duration, seat: registry::Seat) {
+        tokio::select! {
+            () = self.stop.cancelled() => {}
+            () = self.browser.stopped() => self.end(Failure::failed("browser_gone", "the session has ended: its browser stopped")),
+            () = tokio::time::sleep(lifetime) => {
+                let lifetime = humantime::format_duration(lifetime);
+                self.end(Failure::failed("session_expired", format!("the session has ended: it reached `browser.session_lifetime` ({lifetime})")));
+            }
+        }
+        self.browser.stop().await;
+        drop(seat);
+        self.tasks.close();
+        self.tasks.wait().await;
+        let why = self.ended().await;
+        self.record(Kind::Session, Outcome::Ended, json!({ "code": why.code, "reason": why.message }));
+        self.cleaned.cancel();
+    }
+}

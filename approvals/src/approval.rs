@@ -44,8 +44,10 @@ pub enum State {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub delivery: Delivery,
-    /// The confirmation that the page gave, or why there is none.
+    /// Whether it was sent and how the site answered, or why it was not.
     pub summary: String,
+    /// The page that followed, and what it newly said.
+    pub confirmation: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -59,6 +61,6 @@ pub enum Delivery {
 
 impl Redact for Outcome {
     fn each_text(&mut self, visit: &mut dyn FnMut(&mut String)) {
-        visit(&mut self.summary);
+        self.confirmation.iter_mut().chain([&mut self.summary]).for_each(visit);
     }
 }

@@ -82,8 +82,11 @@ impl Desk {
                 desk.withdraw(&left.id, State::Lapsed, Some("the gateway stopped".into())).await;
             } else {
                 let summary = "the gateway stopped before the site answered; check with the site".into();
-                desk.conclude(&left.id, Redactor::default().all(Outcome { delivery: Delivery::Unknown, summary }))
-                    .await;
+                desk.conclude(
+                    &left.id,
+                    Redactor::default().all(Outcome { delivery: Delivery::Unknown, summary, confirmation: None }),
+                )
+                .await;
             }
         }
         Ok(Arc::new(desk))

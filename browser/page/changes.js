@@ -26,12 +26,19 @@ function watchChanges() {
 function noteChanges(records) {
   for (const record of records) {
     if (appeared.size >= MOST_WATCHED) return;
-    const nodes = record.type === "childList" ? record.addedNodes : record.type === "characterData" || reveals(record) ? [record.target] : [];
+    const nodes =
+      record.type === "childList"
+        ? record.addedNodes
+        : record.type === "characterData" || reveals(record)
+          ? [record.target]
+          : [];
     for (const node of nodes) {
       const element = node instanceof Element ? node : node.parentElement;
       if (element) appeared.add(element);
     }
-    removedCount += [...record.removedNodes].filter((node) => node instanceof Element && node.textContent?.trim()).length;
+    removedCount += [...record.removedNodes].filter(
+      (node) => node instanceof Element && node.textContent?.trim(),
+    ).length;
   }
 }
 
@@ -39,9 +46,12 @@ function noteChanges(records) {
 function reveals({ target, attributeName, oldValue }) {
   const [before, now] = [oldValue ?? "", /** @type {Element} */ (target).getAttribute(attributeName ?? "") ?? ""];
   if (target === document.body || target === document.documentElement) return false;
-  if (attributeName === "style") return HIDING_STYLE.test(before) ? !HIDING_STYLE.test(now) : !/display/.test(before) && /display/.test(now);
+  if (attributeName === "style")
+    return HIDING_STYLE.test(before) ? !HIDING_STYLE.test(now) : !/display/.test(before) && /display/.test(now);
   if (attributeName !== "class") return true;
-  return (HIDING_CLASS.test(before) && !HIDING_CLASS.test(now)) || (!SHOWING_CLASS.test(before) && SHOWING_CLASS.test(now));
+  return (
+    (HIDING_CLASS.test(before) && !HIDING_CLASS.test(now)) || (!SHOWING_CLASS.test(before) && SHOWING_CLASS.test(now))
+  );
 }
 
 /** Waits for the page to draw, then says whether it is still changing. */
@@ -59,7 +69,9 @@ function reportChanges() {
     const isOutermost = nearest(parentOf(element), (it) => appeared.has(it)) === null;
     if (element.isConnected && isOutermost) outline.walk(element);
   }
-  const invalid = invalidField && `${mention(invalidField)}: ${secretKind(invalidField) ? "not accepted" : invalidField.validationMessage}`;
+  const invalid =
+    invalidField &&
+    `${mention(invalidField)}: ${secretKind(invalidField) ? "not accepted" : invalidField.validationMessage}`;
   const changes = { items: outline.items, removed: removedCount, invalid };
   [appeared, removedCount, invalidField] = [new Set(), 0, null];
   return changes;

@@ -23,7 +23,7 @@ function suspectHosts(slotCount) {
     return (hasHiddenSlots || isBare) && element.matches(CAN_HOST) && (hasHiddenSlots || isShown(element));
   });
   if (suspects.length === 0) slotsSeenByDevTools = slotCount;
-  suspects.forEach((element) => probed.add(element));
+  for (const element of suspects) probed.add(element);
   return suspects;
 }
 

@@ -2,7 +2,10 @@
 
 /** @param {Element} element */
 function isSubmitButton(element) {
-  return (element instanceof HTMLButtonElement || element instanceof HTMLInputElement) && /^(submit|image)$/.test(element.type);
+  return (
+    (element instanceof HTMLButtonElement || element instanceof HTMLInputElement) &&
+    /^(submit|image)$/.test(element.type)
+  );
 }
 
 /** @param {HTMLFormElement} form @returns {Element[]} */
@@ -20,7 +23,9 @@ function formOf(element) {
  * @param {Element} element */
 function destinationOf(element) {
   const form = isSubmitButton(element) || isTextField(element) ? formOf(element) : null;
-  const written = form ? element.getAttribute("formaction") || form.getAttribute("action") || location.href : element.getAttribute("href");
+  const written = form
+    ? element.getAttribute("formaction") || form.getAttribute("action") || location.href
+    : element.getAttribute("href");
   return written === null ? null : (URL.parse(written, document.baseURI)?.href ?? null);
 }
 
@@ -29,12 +34,19 @@ function destinationOf(element) {
 function controlOf(element) {
   const { role, name } = describe(element);
   const form = formOf(element);
-  const isSearchForm = form !== null && (form.closest("search, [role=search]") !== null || fieldsOf(form).filter(isTextField).every((it, _, all) => all.length === 1 && roleOf(it) === "searchbox") && form.querySelector("[type=search]") !== null);
+  const isSearchForm =
+    form !== null &&
+    (form.closest("search, [role=search]") !== null ||
+      (fieldsOf(form)
+        .filter(isTextField)
+        .every((it, _, all) => all.length === 1 && roleOf(it) === "searchbox") &&
+        form.querySelector("[type=search]") !== null));
   return {
     role,
     name,
     destination: destinationOf(element),
-    searches: role === "searchbox" || (isSearchForm && (isTextField(element) || (isSubmitButton(element) && name.length <= 3))),
+    searches:
+      role === "searchbox" || (isSearchForm && (isTextField(element) || (isSubmitButton(element) && name.length <= 3))),
     toggles: element.matches("[aria-expanded], [aria-haspopup], [aria-pressed], summary"),
   };
 }
@@ -44,18 +56,30 @@ function evidenceFor(control) {
   const form = control && (control instanceof HTMLFormElement ? control : formOf(control));
   const owned = form ? fieldsOf(form) : [];
   // Script-driven pages and web components keep their fields outside any form's own list.
-  const others = queryAll("input, select, textarea, [contenteditable]").filter((it) => !owned.includes(it) && (form ? isInside(it, form) : isShown(it) && !formOf(it)));
+  const others = queryAll("input, select, textarea, [contenteditable]").filter(
+    (it) => !owned.includes(it) && (form ? isInside(it, form) : isShown(it) && !formOf(it)),
+  );
   const fields = [...owned, ...others].flatMap((field) => {
     const checked = checkedState(field);
     const type = field.getAttribute("type")?.toLowerCase();
-    const value = checked ? "checked" : type === "hidden" ? /** @type {HTMLInputElement} */ (field).value : rawValue(field);
+    const value = checked
+      ? "checked"
+      : type === "hidden"
+        ? /** @type {HTMLInputElement} */ (field).value
+        : rawValue(field);
     if (checked === false || !value || field.matches(":disabled")) return [];
     const name = field.getAttribute("name") ?? "";
     const kind = type === "hidden" || type === "file" ? type : secretKind(field) ? "secret" : "shown";
     return [{ name, label: (kind !== "hidden" && nameOf(field)) || name, value, kind }];
   });
   const entry = /** @type {PerformanceNavigationTiming | undefined} */ (performance.getEntriesByType("navigation")[0]);
-  return { url: location.href, title: document.title, text: pageText(), fields, isFromHistory: entry?.type === "back_forward" };
+  return {
+    url: location.href,
+    title: document.title,
+    text: pageText(),
+    fields,
+    isFromHistory: entry?.type === "back_forward",
+  };
 }
 
 /** While a tab's navigation is held, its page answers nothing. So a page that may be held speaks first. */

@@ -22,11 +22,13 @@ function takesText(element) {
 function beginTyping({ ref, text, replace }) {
   const field = /** @type {HTMLElement} */ (fieldFor(elementOf(ref), takesText));
   refuseSecretField(field);
-  if (!takesText(field)) throw unusable(field, field instanceof HTMLSelectElement ? "takes `select`, not text" : "takes no text");
+  if (!takesText(field))
+    throw unusable(field, field instanceof HTMLSelectElement ? "takes `select`, not text" : "takes no text");
   if (isDisabled(field)) throw unusable(field, "is disabled");
   if (field.matches("input[readonly], textarea[readonly], [aria-readonly=true]")) throw unusable(field, "is read-only");
   if (!field.checkVisibility({ visibilityProperty: true })) throw unusable(field, "is not visible");
-  if (field instanceof HTMLInputElement && /[\r\n]/.test(text)) throw unusable(field, "holds a single line; to submit it, `press Enter`");
+  if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
+    throw unusable(field, "holds a single line; to submit it, `press Enter`");
   const before = rawValue(field);
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
@@ -39,7 +41,14 @@ function beginTyping({ ref, text, replace }) {
     getSelection()?.selectAllChildren(field);
     if (!replace) getSelection()?.collapseToEnd();
   }
-  return { ref: refOf(field), control: controlOf(field), before, isPicked, isRich: !isTextField(field), isSecret: secretKind(field) !== undefined };
+  return {
+    ref: refOf(field),
+    control: controlOf(field),
+    before,
+    isPicked,
+    isRich: !isTextField(field),
+    isSecret: secretKind(field) !== undefined,
+  };
 }
 
 /** @param {HTMLInputElement} field @param {string} text */
@@ -108,20 +117,36 @@ function optionsOf({ ref }) {
   const element = fieldFor(elementOf(ref), (it) => /^(combobox|listbox)$/.test(roleOf(it)));
   refuseSecretField(element);
   if (isDisabled(element)) throw unusable(element, "is disabled");
-  const common = { ref: refOf(element), control: controlOf(element), takesText: takesText(element) && !element.hasAttribute("readonly") };
+  const common = {
+    ref: refOf(element),
+    control: controlOf(element),
+    takesText: takesText(element) && !element.hasAttribute("readonly"),
+  };
   if (element instanceof HTMLSelectElement) {
-    const options = [...element.options].map((it) => ({ ref: 0, label: tidy(it.label), value: it.value, disabled: it.matches(":disabled") }));
+    const options = [...element.options].map((it) => ({
+      ref: 0,
+      label: tidy(it.label),
+      value: it.value,
+      disabled: it.matches(":disabled"),
+    }));
     return { ...common, isNative: true, isMultiple: element.multiple, options };
   }
   if (!/^(combobox|listbox)$/.test(roleOf(element)) && !element.matches("[aria-haspopup], [aria-autocomplete]")) {
     throw unusable(element, "has no options to select from");
   }
   const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];
-  const shown = queryAll("*").filter((it) => /^(option|menuitem|menuitemradio)$/.test(roleOf(it)) && it.localName !== "option" && isShown(it));
+  const shown = queryAll("*").filter(
+    (it) => /^(option|menuitem|menuitemradio)$/.test(roleOf(it)) && it.localName !== "option" && isShown(it),
+  );
   const own = shown.filter((option) => lists.some((list) => isInside(option, list)));
   const isUnlinked = own.length === 0 && lists.length === 1 && element.getAttribute("aria-expanded") !== "false";
   const options = (isUnlinked ? shown : own).map((it) => {
-    return { ref: refOf(it), label: nameOf(it), value: it.getAttribute("data-value") ?? it.getAttribute("value"), disabled: isDisabled(it) };
+    return {
+      ref: refOf(it),
+      label: nameOf(it),
+      value: it.getAttribute("data-value") ?? it.getAttribute("value"),
+      disabled: isDisabled(it),
+    };
   });
   return { ...common, isNative: false, isMultiple: true, options };
 }
@@ -131,7 +156,7 @@ function chooseOptions({ ref, indexes }) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(ref));
   watchChanges();
   select.focus();
-  [...select.options].forEach((option, index) => (option.selected = indexes.includes(index)));
+  for (const option of select.options) option.selected = indexes.includes(option.index);
   announceChange(select);
   return indexes.every((index) => select.options[index]?.selected);
 }

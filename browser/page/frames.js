@@ -19,7 +19,7 @@ function isFrame(element) {
 function frameOrigin(owner) {
   const box = owner.getBoundingClientRect();
   const style = getComputedStyle(owner);
-  const scale = box.width / (/** @type {HTMLElement} */ (owner).offsetWidth || 1);
+  const scale = box.width / ((owner instanceof HTMLElement && owner.offsetWidth) || 1);
   const x = box.left + (owner.clientLeft + parseFloat(style.paddingLeft)) * scale;
   const y = box.top + (owner.clientTop + parseFloat(style.paddingTop)) * scale;
   return { x, y, scale };

@@ -3,3 +3,15 @@ declare const SETTINGS: { mask: string; passwordField: string; paymentField: str
 
 /** A DevTools binding that only the isolated world has. */
 declare function chaperoneTell(message: string): void;
+
+/** The part of the Navigation API that is used here. TypeScript does not describe it yet. */
+declare const navigation: {
+  addEventListener(
+    type: "navigate",
+    listener: (event: {
+      formData: FormData | null;
+      destination: { url: string; sameDocument: boolean };
+      sourceElement: Element | null;
+    }) => void,
+  ): void;
+};

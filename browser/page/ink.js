@@ -12,14 +12,17 @@ function inkTexts() {
   inked = [];
   for (const scope of allScopes()) {
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_TEXT);
-    for (let node; (node = /** @type {Text | null} */ (walker.nextNode())); ) {
+    while (walker.nextNode()) {
+      const node = /** @type {Text} */ (walker.currentNode);
       if (UNRENDERED_TAGS.has(node.parentElement?.localName ?? "")) continue;
       inked.push(node);
       texts.push(node.data);
     }
     for (const element of scope.querySelectorAll("input, textarea, select, img[alt]")) {
       inked.push(element);
-      texts.push(`\n${rawValue(element) || element.getAttribute("placeholder") || element.getAttribute("alt") || element.getAttribute("value") || ""}\n`);
+      texts.push(
+        `\n${rawValue(element) || element.getAttribute("placeholder") || element.getAttribute("alt") || element.getAttribute("value") || ""}\n`,
+      );
     }
   }
   return texts;
@@ -37,12 +40,23 @@ function inkBoxes({ indexes }) {
 
 /** Filled secret fields, which are covered whatever they hold, and child frames, which have ink of their own. */
 function inkAlways() {
-  const frames = queryAll("iframe, frame", knownScopes()).filter(isShown).map((owner) => {
-    return { id: frameIds.get(owner) ?? "", box: plainBox(owner.getBoundingClientRect()), origin: frameOrigin(owner) };
-  });
+  const frames = queryAll("iframe, frame", knownScopes())
+    .filter(isShown)
+    .map((owner) => {
+      return {
+        id: frameIds.get(owner) ?? "",
+        box: plainBox(owner.getBoundingClientRect()),
+        origin: frameOrigin(owner),
+      };
+    });
   const viewport = { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight };
   const { scrollWidth, scrollHeight } = document.documentElement ?? { scrollWidth: 0, scrollHeight: 0 };
-  return { fields: filledSecretFields().map((it) => plainBox(it.getBoundingClientRect())), frames, viewport, page: { x: 0, y: 0, width: scrollWidth, height: scrollHeight } };
+  return {
+    fields: filledSecretFields().map((it) => plainBox(it.getBoundingClientRect())),
+    frames,
+    viewport,
+    page: { x: 0, y: 0, width: scrollWidth, height: scrollHeight },
+  };
 }
 
 function filledSecretFields() {
@@ -73,6 +87,6 @@ function veil({ indexes }) {
 }
 
 function unveil() {
-  veils.forEach((animation) => animation.cancel());
+  for (const animation of veils) animation.cancel();
   veils = [];
 }

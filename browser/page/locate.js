@@ -27,7 +27,9 @@ function testedValues({ selector }) {
 /** @param {string} name An attribute's name as a selector spells it. */
 function holdersOf(name) {
   return queryAll(`[*|${name}]`).flatMap((element) => {
-    const attributes = [...element.attributes].filter((it) => CSS.escape(it.localName).toLowerCase() === name.toLowerCase());
+    const attributes = [...element.attributes].filter(
+      (it) => CSS.escape(it.localName).toLowerCase() === name.toLowerCase(),
+    );
     return attributes.map(({ value }) => ({ element, value }));
   });
 }
@@ -36,7 +38,9 @@ function holdersOf(name) {
  * @param {{selector: string, secretValues: string[]}} request */
 function matchesOf({ selector, secretValues }) {
   const blinded = canonicalSelector(selector).replace(ATTRIBUTE_TEST, (test, name) => {
-    const secret = holdersOf(name).filter(({ element, value }) => secretValues.includes(value) || (/^value$/i.test(name) && secretKind(element)));
+    const secret = holdersOf(name).filter(
+      ({ element, value }) => secretValues.includes(value) || (/^value$/i.test(name) && secretKind(element)),
+    );
     return test + [...new Set(secret.map(({ value }) => `:not([*|${name}="${CSS.escape(value)}"])`))].join("");
   });
   return queryAll(blinded);
@@ -49,7 +53,10 @@ function locate(request) {
   const matches = matchesOf(request);
   const element = index === null ? (matches.find(isShown) ?? matches[0]) : matches.at(index);
   if (element) return refOf(element);
-  throw new Refusal("not_found", `${matches.length ? `only ${matches.length} elements match` : "nothing matches"} ${JSON.stringify(selector)}`);
+  throw new Refusal(
+    "not_found",
+    `${matches.length ? `only ${matches.length} elements match` : "nothing matches"} ${JSON.stringify(selector)}`,
+  );
 }
 
 /**
@@ -63,8 +70,16 @@ function candidates({ by, text, role }) {
   const isMatch = (said) => tidy(said).toLowerCase().includes(wanted);
   /** @type {Record<typeof by, (element: Element) => string | null>} */
   const readers = {
-    text: (element) => (element instanceof HTMLInputElement ? (roleOf(element) === "button" ? nameOf(element) : null) : ownText(element, isMatch)),
-    label: (element) => (isControl(element) && roleOf(element) !== "link") || element.matches("[aria-label], [aria-labelledby]") ? nameOf(element) : null,
+    text: (element) =>
+      element instanceof HTMLInputElement
+        ? roleOf(element) === "button"
+          ? nameOf(element)
+          : null
+        : ownText(element, isMatch),
+    label: (element) =>
+      (isControl(element) && roleOf(element) !== "link") || element.matches("[aria-label], [aria-labelledby]")
+        ? nameOf(element)
+        : null,
     placeholder: (element) => element.getAttribute("placeholder"),
     testid: (element) => element.getAttribute("data-testid"),
     role: (element) => (roleOf(element) === role ? nameOf(element) : null),

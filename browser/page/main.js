@@ -49,7 +49,12 @@ async function call({ method, request, numbering, typable }) {
   try {
     return reply({ value: (await METHODS[method]?.(request)) ?? null });
   } catch (error) {
-    return reply({ refusal: error instanceof Refusal ? { code: error.code, message: error.message } : { code: "script", message: String(error) } });
+    return reply({
+      refusal:
+        error instanceof Refusal
+          ? { code: error.code, message: error.message }
+          : { code: "script", message: String(error) },
+    });
   }
 }
 

@@ -15,7 +15,12 @@ function nameOf(element, role = roleOf(element)) {
     tidy(element.getAttribute("aria-label") ?? "") ||
     tidy(nativeName(element)) ||
     (NAMED_BY_CONTENT.has(role) && tidy(contentOf(element, element))) ||
-    tidy(element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("aria-placeholder") || "")
+    tidy(
+      element.getAttribute("title") ||
+        element.getAttribute("placeholder") ||
+        element.getAttribute("aria-placeholder") ||
+        "",
+    )
   );
 }
 
@@ -52,7 +57,11 @@ function nativeName(element) {
     if (element.type === "image") return element.alt || given || element.title || "Submit";
     /** @type {Record<string, string>} */
     const defaults = { submit: "Submit", reset: "Reset", button: "" };
-    return element.type === "file" ? "Choose File" : element.type in defaults ? (given ?? defaults[element.type] ?? "") : "";
+    return element.type === "file"
+      ? "Choose File"
+      : element.type in defaults
+        ? (given ?? defaults[element.type] ?? "")
+        : "";
   }
   if (element instanceof HTMLOptionElement) return element.label;
   if (element instanceof SVGElement) return element.querySelector(":scope > title")?.textContent ?? "";
@@ -75,9 +84,12 @@ function partOf(element, named) {
   if (UNRENDERED_TAGS.has(element.localName) || element.getAttribute("aria-hidden") === "true") return "";
   if (element.localName === "br") return " ";
   const { display, visibility } = getComputedStyle(element);
-  if (display === "none" || visibility !== "visible" || SILENT_ROLES.test(element.getAttribute("role") ?? "")) return "";
+  if (display === "none" || visibility !== "visible" || SILENT_ROLES.test(element.getAttribute("role") ?? ""))
+    return "";
   if (isTextField(element) || element instanceof HTMLSelectElement) return ` ${shownValue(element)} `;
-  const own = element.getAttribute("aria-label")?.trim() || (element.matches("[type=checkbox], [type=radio], button") ? "" : nativeName(element));
+  const own =
+    element.getAttribute("aria-label")?.trim() ||
+    (element.matches("[type=checkbox], [type=radio], button") ? "" : nativeName(element));
   const text = own || contentOf(element, named) || element.getAttribute("title") || "";
   return own || (display !== "inline" && display !== "contents") ? ` ${text} ` : text;
 }
@@ -88,8 +100,17 @@ function generatedText(element, pseudo) {
   const content = style.content;
   if (content === "none" || content === "normal" || style.display === "none") return "";
   // After a slash comes the text for assistive technology.
-  const strings = /** @type {string} */ (content.split(/ \/ (?=")/).pop()).replace(/url\(".*?"\)/g, "").match(/"(?:[^"\\]|\\.)*"/g) ?? [];
-  const text = strings.map((it) => it.slice(1, -1).replace(/\\[0-9a-f]{1,6} ?/g, " ").replace(/\\(.)/g, "$1")).join("");
+  const strings =
+    /** @type {string} */ (content.split(/ \/ (?=")/).pop()).replace(/url\(".*?"\)/g, "").match(/"(?:[^"\\]|\\.)*"/g) ??
+    [];
+  const text = strings
+    .map((it) =>
+      it
+        .slice(1, -1)
+        .replace(/\\[0-9a-f]{1,6} ?/g, " ")
+        .replace(/\\(.)/g, "$1"),
+    )
+    .join("");
   return style.display === "inline" ? text : ` ${text} `;
 }
 

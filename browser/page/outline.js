@@ -62,7 +62,8 @@ class Outline {
     if (this.skipsAriaHidden && element.getAttribute("aria-hidden") === "true") return;
 
     const isBlock = !display.startsWith("inline") && display !== "contents";
-    const isPainted = display === "contents" || element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    const isPainted =
+      display === "contents" || element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
     if (!isPainted && !element.checkVisibility()) return;
     const isInvisible = !isPainted && style.visibility !== "visible";
     if (!isPainted && !isInvisible && !isFadingIn(element)) around |= FADED;
@@ -88,7 +89,8 @@ class Outline {
         if (child.nodeType === Node.ELEMENT_NODE) return this.visit(/** @type {Element} */ (child), around);
         if (child.nodeType !== Node.TEXT_NODE || showsText === false) return;
         const data = /** @type {Text} */ (child).data;
-        if (!data.trim() || (showsText ??= isLegible(style, isBlock))) this.text += data;
+        if (data.trim()) showsText ??= isLegible(style, isBlock);
+        if (showsText !== false) this.text += data;
       });
     }
     if (isBlock && !isCell) this.endLine();
@@ -102,12 +104,24 @@ class Outline {
     if ((box.width <= 1 || box.height <= 1) && style.overflow !== "visible") return around | CLIPPED;
     const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
     const position = style.position;
-    if (position === "absolute" && /^(rect\((0px|1px),? \1,? \1,? \1\)|inset\((50|100)%\))$/.test(style.clip === "auto" ? style.clipPath : style.clip)) {
+    if (
+      position === "absolute" &&
+      /^(rect\(([01]px,? ?){4}\)|inset\((50|100)%\))$/.test(style.clip === "auto" ? style.clipPath : style.clip)
+    ) {
       return around | CLIPPED;
     }
     if (!isOutside || box.width === 0 || box.height === 0) return around;
-    const isBeyondPage = box.right + scrollX <= 0 || box.bottom + scrollY <= 0 || (position === "absolute" && box.left > this.width + 2000);
-    if (position !== "fixed" && (!isBeyondPage || around & FADED || nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft) instanceof HTMLDivElement)) return around;
+    const isBeyondPage =
+      box.right + scrollX <= 0 ||
+      box.bottom + scrollY <= 0 ||
+      (position === "absolute" && box.left > this.width + 2000);
+    if (
+      position !== "fixed" &&
+      (!isBeyondPage ||
+        around & FADED ||
+        nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft) instanceof HTMLDivElement)
+    )
+      return around;
     return around | (position === "relative" ? FADED : CLIPPED);
   }
 
@@ -189,7 +203,7 @@ function looksClickable(element, style) {
 /** @param {Element} element */
 function isFadingIn(element) {
   const faded = nearest(element, (it) => getComputedStyle(it).opacity === "0");
-  return faded !== null && faded.getAnimations().some((animation) => animation.playState === "running");
+  return faded?.getAnimations().some((animation) => animation.playState === "running");
 }
 
 /** @param {CSSStyleDeclaration} style @param {boolean} isBlock */

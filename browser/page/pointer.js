@@ -4,7 +4,17 @@
 let expectedPress = /** @type {{element: Element, landed?: boolean} | null} */ (null);
 
 /** Where in a box to try, as fractions of its width and height. */
-const AIMS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1], [0.97, 0.1], [0.03, 0.9], [0.97, 0.9]];
+const AIMS = [
+  [0.5, 0.5],
+  [0.2, 0.5],
+  [0.8, 0.5],
+  [0.5, 0.15],
+  [0.5, 0.85],
+  [0.03, 0.1],
+  [0.97, 0.1],
+  [0.03, 0.9],
+  [0.97, 0.9],
+];
 
 /** Scrolls to an element and finds a point where a press reaches it and nothing else.
  * @param {{ref: number, purpose: "press" | "hover" | "drop"}} request */
@@ -44,7 +54,8 @@ function pointOn(element, purpose) {
       for (const [across = 0, down = 0] of AIMS) {
         const [x, y] = [left + width * across, top + height * down];
         const hit = elementAt(x, y);
-        if (purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element) return { x, y, scrolled: block !== null };
+        if (purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element)
+          return { x, y, scrolled: block !== null };
         obstacle ??= block && hit;
       }
     }
@@ -67,20 +78,30 @@ function pressReaches(hit, element) {
   // Text inside a button may take no pointer events itself.
   if (isInside(element, reached)) return !isControl(element);
   // A wrapper around one control, such as a web component, is that control.
-  return isInside(reached, element) && controlsIn(element).length === 1 && (isControl(element) || shadowOf(element) !== undefined || !isField(reached)) && describe(reached).name === describe(element).name;
+  return (
+    isInside(reached, element) &&
+    controlsIn(element).length === 1 &&
+    (isControl(element) || shadowOf(element) !== undefined || !isField(reached)) &&
+    describe(reached).name === describe(element).name
+  );
 }
 
 /** @param {Element} element */
 function controlsIn(element) {
   const found = /** @type {Element[]} */ ([]);
-  eachChild(element, (child) => child instanceof Element && found.push(...(isControl(child) ? [child] : controlsIn(child))));
+  eachChild(
+    element,
+    (child) => child instanceof Element && found.push(...(isControl(child) ? [child] : controlsIn(child))),
+  );
   return found;
 }
 
 /** @param {Element} element @param {Element | null} hit */
 function coveredBy(element, hit) {
-  if (!hit || isInside(element, hit)) return unusable(element, "cannot be reached: it is off screen, inert or takes no pointer events");
-  if (isInside(hit, element)) return unusable(element, `is filled by ${mention(nearest(hit, isControl) ?? hit)}; act on that instead`);
+  if (!hit || isInside(element, hit))
+    return unusable(element, "cannot be reached: it is off screen, inert or takes no pointer events");
+  if (isInside(hit, element))
+    return unusable(element, `is filled by ${mention(nearest(hit, isControl) ?? hit)}; act on that instead`);
   const cover = nearest(hit, (it) => /fixed|sticky/.test(getComputedStyle(it).position)) ?? hit;
   return new Refusal("covered", `${mention(element)} is covered by ${mention(cover)}; close that first`);
 }
@@ -133,7 +154,11 @@ function scrollArea({ ref, left, top }) {
   const position = () => Math.round(top ? area.scrollTop : area.scrollLeft);
   const from = position();
   area.scrollBy({ left, top, behavior: "instant" });
-  return { from, to: position(), end: top ? area.scrollHeight - area.clientHeight : area.scrollWidth - area.clientWidth };
+  return {
+    from,
+    to: position(),
+    end: top ? area.scrollHeight - area.clientHeight : area.scrollWidth - area.clientWidth,
+  };
 }
 
 /** @param {{ref: number}} request */

@@ -14,7 +14,9 @@ function renderedText(element) {
   /** @param {Element} it @returns {string} */
   const read = (it) => {
     if (isField(it)) return it === element ? shownValue(it) : "";
-    const isWhole = !above.has(it) && !(it.getRootNode() instanceof ShadowRoot && (it.localName === "slot" || it.querySelector("slot")));
+    const isWhole =
+      !above.has(it) &&
+      !(it.getRootNode() instanceof ShadowRoot && (it.localName === "slot" || it.querySelector("slot")));
     if (isWhole) return it instanceof HTMLElement ? it.innerText : (it.textContent ?? "");
     let text = "";
     eachChild(it, (child) => {

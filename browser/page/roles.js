@@ -38,7 +38,9 @@ function nativeRole(element) {
   switch (element.localName) {
     case "a":
     case "area":
-      return element.hasAttribute("href") || element.hasAttribute("xlink:href") || element.hasAttribute("onclick") ? "link" : "";
+      return element.hasAttribute("href") || element.hasAttribute("xlink:href") || element.hasAttribute("onclick")
+        ? "link"
+        : "";
     case "button":
     case "summary":
       return "button";
@@ -71,7 +73,11 @@ function nativeRole(element) {
 /** @param {Element} element */
 function isEditingHost(element) {
   if (!element.hasAttribute("contenteditable") && element !== document.body) return false;
-  return element instanceof HTMLElement && element.isContentEditable && (element === document.body || !element.parentElement?.isContentEditable);
+  return (
+    element instanceof HTMLElement &&
+    element.isContentEditable &&
+    (element === document.body || !element.parentElement?.isContentEditable)
+  );
 }
 
 /** @param {Element} element */
@@ -81,14 +87,21 @@ function isControl(element) {
 
 /** @param {Element | null} element @returns {element is HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} */
 function isField(element) {
-  return element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement || element instanceof HTMLSelectElement;
+  return (
+    element instanceof HTMLInputElement ||
+    element instanceof HTMLTextAreaElement ||
+    element instanceof HTMLSelectElement
+  );
 }
 
 /** Whether the element is a native field whose value is text.
  * @param {Element | null} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
 function isTextField(element) {
   if (element instanceof HTMLTextAreaElement) return true;
-  return element instanceof HTMLInputElement && !/^(button|checkbox|file|hidden|image|radio|reset|submit)$/.test(element.type);
+  return (
+    element instanceof HTMLInputElement &&
+    !/^(button|checkbox|file|hidden|image|radio|reset|submit)$/.test(element.type)
+  );
 }
 
 /** @param {Element} element */
@@ -118,11 +131,13 @@ function statesOf(element, role) {
   }
   const checked = role === "link" ? undefined : checkedState(element);
   if (checked) states.push(checked === "mixed" ? "checked=mixed" : "checked");
-  const expanded = element.localName === "summary" ? String(element.parentElement?.hasAttribute("open")) : aria("expanded");
+  const expanded =
+    element.localName === "summary" ? String(element.parentElement?.hasAttribute("open")) : aria("expanded");
   if (expanded === "true" || expanded === "false") states.push(`expanded=${expanded}`);
   if (element.hasAttributes()) {
     for (const name of ["selected", "pressed", "invalid"]) if (aria(name) === "true") states.push(name);
-    for (const name of ["required", "readonly"]) if (element.hasAttribute(name) || aria(name) === "true") states.push(name);
+    for (const name of ["required", "readonly"])
+      if (element.hasAttribute(name) || aria(name) === "true") states.push(name);
   }
   if (isDisabled(element)) states.push("disabled");
   return states;
@@ -137,8 +152,10 @@ function shownValue(element) {
 
 /** @param {Element} element */
 function rawValue(element) {
-  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
-  if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
+  if (element instanceof HTMLSelectElement)
+    return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (element instanceof HTMLInputElement && element.files)
+    return [...element.files].map((file) => file.name).join(", ");
   if (isTextField(element)) return element.value;
   if (isEditingHost(element)) return /** @type {HTMLElement} */ (element).innerText.trim();
   const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");

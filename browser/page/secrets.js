@@ -46,11 +46,15 @@ function judgeField(field) {
   const labels = [field.name, field.id, field.getAttribute("placeholder"), nameOf(field) || precedingText(field)];
   const phrases = labels.flatMap((label) => (label && label.length <= 80 ? asWords(label) : []));
   if (/cc-(number|csc|exp)/i.test(autocomplete) || phrases.some((it) => PAYMENT_WORDS.test(it))) return "payment";
-  const isMasked = field.type === "password" || /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
+  const isMasked =
+    field.type === "password" ||
+    /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
   if (isMasked || /password|one-time-code/i.test(autocomplete)) return "password";
   // "Enter your email to reset your password" labels no password.
   const mayHoldOne = !/^(email|search|select.*)$/.test(field.type) && !/username|email/.test(autocomplete);
-  return mayHoldOne && phrases.some((it) => PASSWORD_WORDS.test(it) && !/ (hint|search) /.test(it)) ? "password" : undefined;
+  return mayHoldOne && phrases.some((it) => PASSWORD_WORDS.test(it) && !/ (hint|search) /.test(it))
+    ? "password"
+    : undefined;
 }
 
 /** The text just before a field that has no label, which people read as one.
@@ -60,7 +64,8 @@ function precedingText(field) {
   let node = field;
   for (let level = 0; node && level < 3; level++, node = node.parentNode) {
     for (let before = node.previousSibling; before; before = before.previousSibling) {
-      if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button"))) return "";
+      if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button")))
+        return "";
       if (before instanceof Element && before.matches("h1, h2, h3, a, button, script, style")) return "";
       const text = before instanceof Comment ? "" : before.textContent?.trim();
       if (text) return text;
@@ -83,10 +88,11 @@ function newSecrets() {
   for (const field of /** @type {HTMLInputElement[]} */ (queryAll("input, textarea", knownScopes()))) {
     if (!field.value && !field.defaultValue) continue;
     // A page may show a password by copying it into a plain field.
-    if (field.value.length >= 6 && reportedSecrets.has(field.value) && !secretKind(field)) secretFields.set(field, "password");
+    if (field.value.length >= 6 && reportedSecrets.has(field.value) && !secretKind(field))
+      secretFields.set(field, "password");
     if (!secretKind(field) && !isHiddenSecret(field)) continue;
     const values = [field.value, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));
-    values.forEach((value) => reportedSecrets.add(value));
+    for (const value of values) reportedSecrets.add(value);
     found.push(...values);
   }
   return found;

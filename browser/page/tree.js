@@ -20,7 +20,7 @@ function shadowOf(element) {
 function eachChild(element, visit) {
   if (element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
-    if (assigned.length > 0) return assigned.forEach((node) => visit(node));
+    if (assigned.length > 0) return assigned.forEach(visit);
   }
   for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
 }
@@ -71,20 +71,19 @@ function referenced(element, attribute) {
   return ids.flatMap((id) => (id && scope.getElementById?.(id)) || []);
 }
 
-function focusedElement() {
-  let focused = document.activeElement;
-  for (let inner; focused && (inner = shadowOf(focused)?.activeElement); ) focused = inner;
-  return focused;
+/** @param {Document | ShadowRoot} scope @returns {Element | null} */
+function focusedElement(scope = document) {
+  const focused = scope.activeElement;
+  const root = focused && shadowOf(focused);
+  return (root && focusedElement(root)) || focused;
 }
 
-/** @param {number} x @param {number} y */
-function elementAt(x, y) {
-  let hit = document.elementFromPoint(x, y);
-  for (let inner; hit && (inner = shadowOf(hit)?.elementFromPoint(x, y)) && inner !== hit; ) {
-    if (inner.getRootNode() !== shadowOf(hit)) break;
-    hit = inner;
-  }
-  return hit;
+/** @param {number} x @param {number} y @param {Document | ShadowRoot} scope @returns {Element | null} */
+function elementAt(x, y, scope = document) {
+  const hit = scope.elementFromPoint(x, y);
+  if (hit?.getRootNode() !== scope) return null;
+  const root = shadowOf(hit);
+  return (root && elementAt(x, y, root)) || hit;
 }
 
 /** @param {Element} element */

@@ -24,6 +24,9 @@ pub struct Config {
     /// How long a hold waits for the owner.
     #[serde(with = "humantime_serde")]
     pub approval_timeout: Duration,
+    /// How long the trace and its pictures are kept. Absent: for good.
+    #[serde(with = "humantime_serde")]
+    pub trace_retention: Option<Duration>,
     pub browser: Browser,
     pub egress: Egress,
     pub agents: BTreeMap<AgentName, Agent>,
@@ -40,6 +43,7 @@ impl Default for Config {
             data_dir: "data".into(),
             owner_token_env: None,
             approval_timeout: Duration::from_secs(10 * 60),
+            trace_retention: None,
             browser: Browser::default(),
             egress: Egress::default(),
             agents: BTreeMap::new(),

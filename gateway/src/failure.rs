@@ -47,7 +47,7 @@ impl Failure {
     }
 
     pub fn held(approval: &str) -> Self {
-        let message = format!("waiting for the owner's approval; `wait --approval {approval}` gives the outcome");
+        let message = format!("held until the owner approves; `wait --approval {approval}` gives the outcome");
         Self::new(Exit::Held, "held", message)
     }
 }

@@ -3,6 +3,7 @@
 pub mod cli;
 
 mod agent;
+mod chat;
 mod command;
 mod credentials;
 mod failure;

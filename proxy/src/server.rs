@@ -14,7 +14,10 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
-use tokio::{net::TcpListener, sync::Semaphore};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, watch},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Destination, Dialer, Gatekeeper, Transport, forward::Forwarder, tunnel};
@@ -34,7 +37,8 @@ pub enum Lane {
 pub struct Proxy<G, T> {
     gatekeeper: Arc<G>,
     dialer: Arc<Dialer<T>>,
-    forwarder: Forwarder<G, T>,
+    /// Replaced, with its pooled connections, when the policy changes.
+    forwarder: watch::Sender<Arc<Forwarder<G, T>>>,
     authorization: Option<SecretString>,
     connections: Arc<Semaphore>,
     stop: CancellationToken,
@@ -59,7 +63,7 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
             format!("Basic {}", STANDARD.encode(format!("browser:{}", password.expose_secret())))
         };
         Arc::new(Self {
-            forwarder: Forwarder::new(gatekeeper.clone(), dialer.clone()),
+            forwarder: watch::Sender::new(Forwarder::new(gatekeeper.clone(), dialer.clone()).into()),
             authorization: password.map(|password| basic(password).into()),
             connections: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             gatekeeper,
@@ -72,6 +76,11 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
         listener.set_nonblocking(true)?;
         self.spawn(self.clone().accept(TcpListener::from_std(listener)?, lane));
         Ok(())
+    }
+
+    /// Checks every open connection again, and closes those that the gatekeeper now refuses.
+    pub fn recheck(&self) {
+        self.forwarder.send_replace(Forwarder::new(self.gatekeeper.clone(), self.dialer.clone()).into());
     }
 
     fn spawn(&self, task: impl Future<Output: Send> + Send + 'static) {
@@ -114,10 +123,24 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
         if !is_tunnel {
             // A pooled connection skips the dialer, and the policy may have changed since it was made.
             self.gatekeeper.admit(&to).await.ok_or("not admitted")?;
-            return self.forwarder.forward(request).await;
+            let forwarder = self.forwarder.borrow().clone();
+            return forwarder.forward(request).await;
         }
         let Ok(site) = self.dialer.dial(&*self.gatekeeper, &to).await else { return Ok(empty(StatusCode::FORBIDDEN)) };
-        self.spawn(tunnel::run(request, site, to, self.gatekeeper.clone()));
+        let (gatekeeper, mut changes, address) =
+            (self.gatekeeper.clone(), self.forwarder.subscribe(), site.peer_addr()?);
+        self.spawn(async move {
+            let revoked = async {
+                while changes.changed().await.is_ok()
+                    && gatekeeper.admit(&to).await.is_some()
+                    && gatekeeper.pin(&to, &[address.ip()]).is_ok()
+                {}
+            };
+            tokio::select! {
+                _ = tunnel::run(request, site, to.clone(), gatekeeper.clone()) => {}
+                () = revoked => {}
+            }
+        });
         Ok(empty(StatusCode::OK))
     }
 

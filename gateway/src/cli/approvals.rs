@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, io::IsTerminal, time::Duration};
 
-use chaperone_approvals::{Approval, Delivery, Field, State};
+use chaperone_approvals::{Approval, Delivery, Field, Outcome, State};
 use chaperone_config::Config;
 use chaperone_policy::{one_line, shorten};
 use clap::Subcommand;
@@ -145,6 +145,7 @@ fn describe(approval: &Approval) -> String {
 fn status(approval: &Approval) -> String {
     let detail = match (&approval.outcome, &approval.reason) {
         (Some(outcome), _) if outcome.delivery == Delivery::NotSent => format!(", but {}", outcome.summary),
+        (Some(Outcome { summary, confirmation: Some(page), .. }), _) => format!(": {summary}. The page is now {page}"),
         (Some(outcome), _) => format!(": {}", outcome.summary),
         (None, Some(reason)) => format!(": {reason}"),
         (None, None) if approval.state == State::Pending => format!(" until {}", approval.expires_at),

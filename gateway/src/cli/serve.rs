@@ -39,6 +39,7 @@ pub async fn run(config: Config, is_background: bool) -> anyhow::Result<()> {
     socket.bind(config.listen).with_context(taken)?;
     // It listens only once it has started, so that a client can tell a gateway that failed from one that is slow.
     let gateway = Gateway::start(config.clone(), socket.local_addr()?).await?;
+    let chat = crate::chat::start(&gateway)?;
     let listener = socket.listen(1024).with_context(taken)?.tap_io(|stream| drop(stream.set_nodelay(true)));
     let launcher = gateway.browsers.launcher();
     let detail =
@@ -49,7 +50,7 @@ pub async fn run(config: Config, is_background: bool) -> anyhow::Result<()> {
         greet(&gateway).await?;
     }
     let activity = Activity::new();
-    let serving = axum::serve(listener, http::router(gateway.clone(), activity.clone())).into_future();
+    let serving = axum::serve(listener, http::router(gateway.clone(), activity.clone(), chat)).into_future();
     let serving = tokio::spawn(serving);
     tokio::select! {
         stopped = stop => stopped?,

@@ -179,9 +179,7 @@ impl Guard {
     }
 
     fn tell_held(&self, id: &str, what: &str) {
-        let text = format!(
-            "Held for the owner's approval: {what}. Nothing is sent until then; `wait --approval {id}` gives the outcome."
-        );
+        let text = format!("Held as approval {id}: {what}");
         let change = Change::new(ChangeKind::Approval, text);
         self.tell(Notice {
             change,

@@ -9,7 +9,7 @@ use chaperone_policy::{Admission, Blocked, Host, Kind, OnOutside, Purpose, Reque
 use serde_json::json;
 use url::Url;
 
-use super::{holds::Hold, release::Released};
+use super::{Grantable, holds::Hold, release::Released};
 use crate::{
     failure::{Failure, Result},
     reply::ChangeKind,
@@ -58,6 +58,9 @@ impl Session {
     }
 
     pub(super) fn record_blocked(&self, blocked: &Blocked, url: Option<&Url>) {
+        if let Blocked::Unlisted { host, .. } = blocked {
+            self.guard.offer_grant(Grantable::Host(host.clone()));
+        }
         let detail = json!({ "host": blocked.host(), "url": url, "rule": blocked.rule() });
         self.record(Recorded::Connection, Outcome::Refused, detail);
     }

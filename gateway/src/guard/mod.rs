@@ -1,6 +1,7 @@
 //! A session's guard: it puts each connection, request and socket message to the policy, and carries out the answer.
 
 mod egress;
+mod grants;
 mod holds;
 mod hosts;
 mod prompt;
@@ -19,6 +20,7 @@ use std::{
 
 use chaperone_browser::TabId;
 use chaperone_policy::{Host, Scope};
+pub use grants::Grantable;
 use parking_lot::Mutex;
 pub use routes::Route;
 use tokio::sync::watch;
@@ -50,6 +52,9 @@ struct State {
     denied: HashSet<String>,
     /// The latest write to each site. One that was part of a page's loading is filed under its tab.
     writes: HashMap<(Host, Option<TabId>), Instant>,
+    /// Emptied in place once granted, so that the numbers stay.
+    grantable: Vec<Option<Grantable>>,
+    granted_writes: HashSet<String>,
     holds: Vec<Hold>,
     hold_count: u64,
     cover: Option<ActiveCover>,

@@ -55,7 +55,7 @@ impl Released {
     }
 
     pub fn concluded(self, delivery: Delivery, summary: String) -> Concluded {
-        Concluded { approval: self.approval, outcome: Outcome { delivery, summary } }
+        Concluded { approval: self.approval, outcome: Outcome { delivery, summary, confirmation: None } }
     }
 }
 
@@ -204,7 +204,7 @@ impl Session {
             self.browser.renew_activation(control);
         }
         self.guard.close_cover();
-        let page = self.confirmation(&released.tab, &case.evidence.text).await;
+        let confirmation = self.confirmation(&released.tab, &case.evidence.text).await;
         let (delivery, result) =
             match statuses.iter().copied().collect::<Option<Vec<u16>>>().map(|all| all.into_iter().max()) {
                 None => (
@@ -215,12 +215,14 @@ impl Session {
                 Some(None) if has_sent => (Delivery::Done, "it was sent".into()),
                 Some(None) => (Delivery::Done, "it was clicked, and sent nothing under this approval".to_owned()),
             };
-        released.concluded(delivery, format!("{result}.{page}"))
+        let mut concluded = released.concluded(delivery, result);
+        concluded.outcome.confirmation = confirmation;
+        concluded
     }
 
     pub(super) async fn confirm_visit(&self, released: Released) -> Concluded {
         let _ = timeout(ANSWER_PATIENCE, self.await_page(&released)).await;
-        released.concluded(Delivery::Done, "it is allowed for this session.".into())
+        released.concluded(Delivery::Done, "it is allowed for this session".into())
     }
 
     /// Waits for the page to settle, or to be stopped again by a dialog or another hold.
@@ -244,24 +246,17 @@ impl Session {
     }
 
     /// Where the tab now is, and the first of its text that was not there before.
-    async fn confirmation(&self, tab: &str, earlier_text: &str) -> String {
+    async fn confirmation(&self, tab: &str, earlier_text: &str) -> Option<String> {
         let read = async { tokio::try_join!(self.browser.location_of(tab), self.browser.tab_text(tab)) };
-        let Ok(Ok((location, text))) = timeout(Duration::from_secs(1), read).await else { return String::new() };
+        let (location, text) = timeout(Duration::from_secs(1), read).await.ok()?.ok()?;
         let earlier: HashSet<&str> = earlier_text.lines().collect();
         let redactor = self.browser.redactor();
         let text = redactor.text(&text);
         let new: Vec<&str> =
             text.lines().filter(|line| !line.trim().is_empty() && !earlier.contains(line)).take(40).collect();
-        let says = if new.is_empty() {
-            String::new()
-        } else {
-            format!(" and says {:?}", clean(&redactor, &new.join(" · "), 400))
-        };
-        format!(
-            " The page is {:?} at {}{says}",
-            clean(&redactor, &location.title, 120),
-            clean(&redactor, &location.url, 300)
-        )
+        let says =
+            if new.is_empty() { String::new() } else { format!(": {}", clean(&redactor, &new.join(" · "), 400)) };
+        Some(format!("{:?} at {}{says}", clean(&redactor, &location.title, 120), clean(&redactor, &location.url, 300)))
     }
 
     /// A purchase that only shows itself on the wire must still meet `max_total`, by the total that the owner saw.

@@ -13,6 +13,7 @@ use chaperone_policy::{
 use serde_json::{Value, json};
 
 use super::{
+    Grantable,
     holds::{Ended, Hold},
     prompt::Case,
     release::Released,
@@ -34,7 +35,13 @@ impl Session {
     }
 
     pub(super) fn decide(&self, request: &Request, cause: &Cause) -> Decision {
-        self.agent.settings().policy.decide(request, &Context { cause, denied: &self.guard.state.lock().denied })
+        let state = self.guard.state.lock();
+        match self.agent.settings().policy.decide(request, &Context { cause, denied: &state.denied }) {
+            Decision::Refuse(Reason::Uncaused) if state.granted_writes.contains(&Signals::of(request).identity) => {
+                Decision::Pass(Reason::Granted)
+            }
+            decision => decision,
+        }
     }
 
     /// Lets a request go. Nothing is sent while the trace cannot be written.
@@ -53,6 +60,9 @@ impl Session {
             return;
         }
         self.record(Recorded::Request, Outcome::Refused, describe(request, reason));
+        if *reason == Reason::Uncaused {
+            self.guard.offer_grant(Grantable::Write(Signals::of(request).identity));
+        }
         let rule = format!("{} {}{}", request.method, request.host, request.url.path());
         let message = match reason {
             Reason::Analytics => return,

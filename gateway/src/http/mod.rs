@@ -17,14 +17,14 @@ use axum::{
     middleware::{from_extractor_with_state, from_fn_with_state},
     routing::{delete, get, post},
 };
-use error::ApiError;
+pub use error::ApiError;
 pub use owner::ApprovalList;
 
 use crate::{gateway::Gateway, mcp};
 
 const LARGEST_BODY: usize = 4 << 20;
 
-pub fn router(gateway: Arc<Gateway>, activity: Activity) -> Router {
+pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gateway>>) -> Router {
     let mcp = Router::new().nest_service("/mcp", mcp::http_service(gateway.clone()));
     Router::new()
         .route("/exec", post(agent::exec))
@@ -42,6 +42,7 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity) -> Router {
         .route("/health", get(about::health))
         .route("/meta", get(about::meta))
         .route("/openapi.json", get(about::openapi))
+        .merge(chat)
         .merge(mcp.route_layer(from_extractor_with_state::<AsAgent, _>(gateway.clone())))
         .fallback(async || {
             ApiError::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")

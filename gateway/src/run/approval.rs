@@ -72,7 +72,7 @@ fn outcome(approval: &Approval) -> Result<String> {
     let reason = approval.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     match (approval.state, &approval.outcome) {
         (State::Approved, Some(outcome)) => {
-            let said = format!("Approved: {}", outcome.summary);
+            let said = format!("Approved: {}.", outcome.summary);
             match outcome.delivery {
                 Delivery::Done => Ok(said),
                 Delivery::NotSent => Err(Failure::failed("not_sent", format!("approved, but {}", outcome.summary))),

@@ -11,7 +11,7 @@ use std::{
 use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Entry, Kind, Outcome};
 use chaperone_browser::{Browser, Launched};
-use chaperone_proxy::{HELLO_HOST, Lane, Proxy};
+use chaperone_proxy::{HELLO_HOST, Lane, Proxy, Tcp};
 pub use registry::Sessions;
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -40,6 +40,7 @@ pub struct Session {
     /// The holds and releases under way. Each records its end before the session is gone.
     pub tasks: TaskTracker,
     pub this: Weak<Session>,
+    proxy: OnceLock<Weak<Proxy<Session, Tcp>>>,
     ending: OnceLock<Failure>,
     stop: CancellationToken,
     cleaned: CancellationToken,
@@ -66,6 +67,7 @@ impl Session {
             desk: gateway.desk.clone(),
             turn: Default::default(),
             tasks: TaskTracker::new(),
+            proxy: OnceLock::new(),
             ending: OnceLock::new(),
             stop: CancellationToken::new(),
             cleaned: CancellationToken::new(),
@@ -79,6 +81,7 @@ impl Session {
         let password =
             (!gateway.browsers.launcher().uses_namespace()).then(|| SecretString::from(crate::random_hex(16)));
         let proxy = Proxy::new(session.clone(), gateway.dialer.clone(), password.as_ref(), session.stop.clone());
+        let _ = session.proxy.set(Arc::downgrade(&proxy));
         let serving = proxy
             .serve(listeners.secure, Lane::Secure)
             .and_then(|()| proxy.serve(listeners.plain_and_sockets, Lane::PlainAndSockets));
@@ -100,6 +103,14 @@ impl Session {
     pub async fn close(&self, why: &str) {
         self.end(Failure::failed("session_ended", format!("the session has ended: {why}")));
         self.cleaned.cancelled().await;
+    }
+
+    /// New requests meet the agent's current policy by themselves. This applies it to what is already open.
+    pub fn policy_changed(&self) {
+        if !self.agent.settings().policy.grants(chaperone_policy::Capability::Routes) {
+            self.guard.remove_routes(None);
+        }
+        self.proxy.get().and_then(Weak::upgrade).inspect(|proxy| proxy.recheck());
     }
 
     pub fn has_ended(&self) -> bool {

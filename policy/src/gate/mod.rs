@@ -31,6 +31,8 @@ pub enum Reason {
     DeniedEarlier,
     #[error("a link that acts when followed")]
     DestructiveLink,
+    #[error("granted by the owner")]
+    Granted,
     #[error("a read")]
     Read,
     #[error("a write in a session whose agent can script the page")]

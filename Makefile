@@ -1,0 +1,31 @@
+.PHONY: run test test-full demo check docs
+
+RELEASE = cargo build --release --locked --workspace --bins
+TEST = cargo test --locked --workspace --no-fail-fast
+
+run: ## Start the gateway, with no configuration
+	@scripts/install-deps run
+	$(RELEASE)
+	target/release/chaperone serve
+
+test: ## Every test but the slow runs against outside applications
+	@scripts/install-deps test
+	$(TEST)
+
+test-full: ## Those too
+	@scripts/install-deps full
+	$(TEST) --all-features
+
+demo: ## Play the owner while a scripted agent buys from a real shop
+	@scripts/install-deps demo
+	$(RELEASE)
+	target/release/demo
+
+check: ## Formatting, lints and types
+	@scripts/install-deps test
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+	npm run --silent check
+
+docs: ## Write the generated command reference
+	cargo run --quiet --bin chaperone -- guide --reference >docs/commands.md

@@ -1,0 +1,40 @@
+//! Child processes that end with their test.
+
+use std::{
+    path::Path,
+    process::{Child, Command},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+/// Asked to stop when dropped, and waited for.
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn spawn(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")))
+    }
+
+    pub fn end(&mut self, signal: Signal) {
+        if self.0.try_wait().unwrap().is_none() {
+            kill_process(Pid::from_child(&self.0), signal).unwrap();
+            self.0.wait().unwrap();
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.end(Signal::TERM);
+    }
+}
+
+/// The id and command line of each process whose command line names something inside `folder`.
+pub fn processes_using(folder: &Path) -> Vec<(Pid, String)> {
+    let read = |entry: std::fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let line = String::from_utf8_lossy(&std::fs::read(entry.path().join("cmdline")).ok()?).replace('\0', " ");
+        line.contains(folder.to_str()?).then_some((pid, line))
+    };
+    std::fs::read_dir("/proc").unwrap().flatten().filter_map(read).collect()
+}

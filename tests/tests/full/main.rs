@@ -1,0 +1,10 @@
+//! The slow runs against outside applications and clients.
+#![cfg(test)]
+
+mod accessibility;
+mod chat;
+mod checkout;
+mod console;
+mod miniwob;
+mod openapi;
+mod wordpress;

@@ -29,12 +29,13 @@ impl Drop for Running {
     }
 }
 
-/// The id and command line of each process whose command line names something inside `folder`.
+/// The id and command line of each process that runs in `folder`, or names something inside it.
 pub fn processes_using(folder: &Path) -> Vec<(Pid, String)> {
     let read = |entry: std::fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let line = String::from_utf8_lossy(&std::fs::read(entry.path().join("cmdline")).ok()?).replace('\0', " ");
-        line.contains(folder.to_str()?).then_some((pid, line))
+        let is_inside = std::fs::read_link(entry.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder));
+        (is_inside || line.contains(folder.to_str()?)).then_some((pid, line))
     };
     std::fs::read_dir("/proc").unwrap().flatten().filter_map(read).collect()
 }

@@ -73,8 +73,8 @@ impl Browser {
         devtools.send(session, page::SetLifecycleEventsEnabledParams::new(true));
         devtools.send(session, page::SetInterceptFileChooserDialogParams::new(true));
         devtools.send(session, emulation::SetFocusEmulationEnabledParams::new(true));
-        // With only a loopback interface, Chromium would tell pages that they are offline.
-        devtools.send(session, network::OverrideNetworkStateParams::new(false, 0, -1, -1));
+        // With only a loopback interface, Chromium would tell pages that they are offline. This throttles nothing.
+        devtools.send(session, network::OverrideNetworkStateParams::new(false, 1, 1e7, 1e7));
         devtools.send(session, runtime::EnableParams::default());
         devtools.send(
             session,

@@ -30,6 +30,8 @@ const CONFINEMENT: &[&str] = &[
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--deny-permission-prompts",
+    // Interception does not see the shell's speculation-rule prefetches. With no room in their queue, none starts.
+    "--enable-features=PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0",
 ];
 
 /// Features that send requests which interception does not see.

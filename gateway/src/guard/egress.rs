@@ -74,9 +74,9 @@ impl Gatekeeper for Session {
 }
 
 impl Session {
-    /// Whether the active tab is waiting for a page from there.
+    /// Whether the active tab's latest page is from there, or is to be.
     fn is_loading_from(&self, host: &Host, port: u16) -> bool {
-        let Some(tab) = self.browser.navigating_tab() else { return false };
+        let Ok(tab) = self.browser.active_tab() else { return false };
         let state = self.guard.state.lock();
         let wanted = state.routes_taken.get(&tab).and_then(|route| route.last());
         wanted.is_some_and(|url| Host::of(url).as_ref() == Some(host) && url.port_or_known_default() == Some(port))

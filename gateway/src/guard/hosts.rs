@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chaperone_approvals::{Prompt, Subject};
 use chaperone_audit::{Kind as Recorded, Outcome};
 use chaperone_browser::{PausedRequest, Requests};
-use chaperone_policy::{Admission, Blocked, Host, Kind, OnOutside, Purpose, Request};
+use chaperone_policy::{Admission, Blocked, Host, Kind, OnOutside, Purpose, Request, attribution::Cause};
 use serde_json::json;
 use url::Url;
 
@@ -93,7 +93,13 @@ impl Session {
         }
         self.record_blocked(&blocked, Some(&paused.request.url));
         if on_outside != OnOutside::Close || self.browser.is_popup(&tab) {
-            self.guard.tell_refusal(ChangeKind::BlockedHost, blocked.into(), true);
+            let is_clicked =
+                paused.certain_cause().and_then(Cause::into_activation).is_some_and(|it| !it.control.is_navigation());
+            self.guard.tell_refusal(
+                ChangeKind::BlockedHost,
+                blocked.into(),
+                is_clicked || !self.browser.is_popup(&tab),
+            );
             return self.browser.close_if_blank(&tab);
         }
         let route = self.guard.state.lock().routes_taken.remove(&tab).unwrap_or_default();

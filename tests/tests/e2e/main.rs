@@ -10,3 +10,19 @@ mod gate;
 mod interfaces;
 mod lifecycle;
 mod secrets;
+
+/// Makes a test of each function for each of `Setup::ALL`.
+#[macro_export]
+macro_rules! in_every_setup {
+    ($($test:ident),*) => {$(
+        mod $test {
+            $crate::in_every_setup!(@ $test: shell_namespace_http 0, shell_flags_https 1, full_namespace_https 2, full_flags_http 3);
+        }
+    )*};
+    (@ $test:ident: $($name:ident $index:literal),*) => {$(
+        #[tokio::test]
+        async fn $name() {
+            super::$test(chaperone_tests::Setup::ALL[$index]).await;
+        }
+    )*};
+}

@@ -1,1 +1,184 @@
+//! No secret reaches the agent, the owner's prompt, a log or the trace.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+use chaperone_tests::{Gateway, Session, Site, gateway::OWNER_TOKEN};
+use reqwest::Method;
+use serde_json::json;
+
+const PASSWORD: &str = "Zebra-71 &pw!";
+const CARD: &str = "4242424242424242";
+const TOKEN: &str = "tok9f8e7d6c5b4a";
+
+/// Whatever is secret here is drawn in pure red, so a picture shows at once whether any of it is left.
+fn leaky_page(frame: &str) -> String {
+    format!(
+        r#"<title>Account</title><style>.secret {{ color: red; font: bold 24px sans-serif }}</style>
+        <form method=post action=/step>
+          <label>Name <input id=name name=name value=Jo></label>
+          <input id=pw class=secret name=x type=password value="{PASSWORD}"><button type=button id=show onclick="pw.type = 'text'">Show</button>
+          <label>Kartennummer <input id=card class=secret name=y value={CARD}></label>
+          <label>Security code <input id=cvc class=secret name=z value=737></label><button id=next>Continue</button>
+        </form>
+        <a id=link href="/next?token={TOKEN}">Link</a><p id=echo class=secret></p>
+        <p class=secret><span>4242 4242</span> <b>4242 4242</b></p><iframe src={frame}></iframe>
+        <script>
+          echo.textContent = [pw.value, encodeURIComponent(pw.value), btoa(pw.value), btoa('jo:' + pw.value)].join(' ');
+          echo.dataset.copy = pw.value; console.log('password is', pw.value, {{pw: pw.value}}); fetch('/seen?p=' + encodeURIComponent(pw.value));
+        </script>"#
+    )
+}
+
+async fn on_leaky_page(policy: serde_json::Value) -> (Gateway, Site, Session) {
+    let (site, frames) = (Site::http("site.test").await, Site::http("frame.test").await);
+    let mut gateway =
+        chaperone_tests::Setup::USUAL.unstarted(json!({ "agents": { "agent": { "policy": policy } } })).await;
+    gateway.configure(json!({ "agents": { "agent": { "policy": { "allow_domains": ["site.test", "frame.test"] } } } }));
+    gateway.restart().await;
+    let frame =
+        frames.page("/", "<input autocomplete=cc-csc value=9731 style='color: red; font: bold 24px sans-serif'>");
+    site.page("/", &leaky_page(&frame));
+    let session = gateway.open(&site.url(&format!("/?access_token={TOKEN}"))).await;
+    (gateway, site, session)
+}
+
+fn assert_no_secret_in(text: &str, place: &str) {
+    let in_basic_auth = STANDARD.encode(format!("jo:{PASSWORD}"));
+    for secret in [
+        "Zebra",
+        &STANDARD.encode(PASSWORD)[..12],
+        &in_basic_auth[4..16],
+        "4242 4242 4242",
+        CARD,
+        TOKEN,
+        ": 737",
+        "\"737",
+        ": 9731",
+    ] {
+        assert!(
+            !text.contains(secret),
+            "{secret} is in {place}: {}",
+            text.lines().find(|line| line.contains(secret)).unwrap()
+        );
+    }
+}
+
+fn red_pixels(picture: &[u8]) -> usize {
+    image::load_from_memory(picture)
+        .unwrap()
+        .to_rgb8()
+        .pixels()
+        .filter(|pixel| pixel[0] > 200 && pixel[1] < 80 && pixel[2] < 80)
+        .count()
+}
+
+#[tokio::test]
+async fn no_reply_prompt_log_or_trace_holds_a_secret() {
+    let (gateway, _site, session) = on_leaky_page(json!({})).await;
+    for command in [
+        "console",
+        "click #show",
+        "snapshot",
+        "snapshot -i -u --json",
+        "get text body",
+        "get html html",
+        "get value #pw",
+        "get value #cvc",
+        "get attr #pw value",
+        "get attr #echo data-copy",
+        "get attr #link href",
+        "get url",
+        "network requests",
+        "tab",
+        "click #next",
+    ] {
+        let reply = session.exec(command).await;
+        assert!(matches!(reply.exit_code, 0 | 4), "{command}: {}", reply.text);
+        assert_no_secret_in(&reply.json.to_string(), command);
+    }
+    let approval = gateway.answer("approve").await;
+    assert!(approval.to_string().contains(r#""value":"Jo""#));
+    assert_no_secret_in(&approval.to_string(), "the prompt");
+    session.outcome(&approval).await;
+    assert_no_secret_in(&gateway.everything_stored().await, "the log or the data folder");
+}
+
+#[tokio::test]
+async fn pictures_and_pdfs_show_no_secret() {
+    let (gateway, site, session) = on_leaky_page(json!({})).await;
+    session.ok("click #show").await;
+    for command in ["screenshot a.png", "screenshot --full a.png", "screenshot #echo a.png", "screenshot iframe a.png"]
+    {
+        session.ok(command).await;
+        assert_eq!(red_pixels(&std::fs::read(gateway.workspace().join("a.png")).unwrap()), 0, "{command}");
+    }
+    session.ok("pdf a.pdf").await;
+    let pdf = gateway.workspace().join("a.pdf");
+    let text =
+        String::from_utf8(std::process::Command::new("pdftotext").arg(&pdf).arg("-").output().unwrap().stdout).unwrap();
+    assert!(text.contains("Kartennummer") && !["4242", "737", "9731"].iter().any(|it| text.contains(it)), "{text}");
+    assert_no_secret_in(&(text + &String::from_utf8_lossy(&std::fs::read(pdf).unwrap())), "the PDF");
+
+    let id = session.held("click #next").await;
+    let shown =
+        gateway.request(Method::GET, &format!("/v1/approvals/{id}/screenshot"), OWNER_TOKEN).send().await.unwrap();
+    assert_eq!(red_pixels(&shown.bytes().await.unwrap()), 0, "the owner's picture");
+
+    session.ok(&format!("open {}", site.page("/plain", "<h1 style='color: red'>Not secret</h1>"))).await;
+    session.ok("screenshot a.png").await;
+    assert!(
+        red_pixels(&std::fs::read(gateway.workspace().join("a.png")).unwrap()) > 100,
+        "other red text is left alone"
+    );
+}
+
+#[tokio::test]
+async fn a_right_guess_and_a_wrong_one_get_the_same_answer() {
+    let (_gateway, _site, session) = on_leaky_page(json!({})).await;
+    for (probe, right, wrong) in [
+        ("get count 'input[value^=GUESS]'", "Zeb", "Zec"),
+        ("get count 'form:has([\\56 alue^=\"GUESS\" i])'", "73", "74"),
+        ("get count '#echo:not([data-copy*=GUESS])'", "bra", "brb"),
+        ("is visible 'a[href*=GUESS]'", "tok9", "tok8"),
+        ("find text GUESS text", "Zebra", "Zebrb"),
+        ("snapshot --find GUESS", "Zebra", "Zebrb"),
+        ("network requests --filter GUESS", "Zebra", "Zebrb"),
+        ("wait --text GUESS", "Zebra", "Zebrb"),
+        ("wait --url *GUESS*", "tok9", "tok8"),
+    ] {
+        let answer =
+            async |guess| session.exec_within(&probe.replace("GUESS", guess), 2).await.text.replace(guess, "GUESS");
+        assert_eq!(answer(right).await, answer(wrong).await, "{probe}");
+    }
+    assert_eq!(session.ok("get count input[value^=J]").await, "1");
+}
+
+#[tokio::test]
+async fn secret_fields_take_no_input_and_give_none() {
+    let (gateway, site, session) = on_leaky_page(json!({})).await;
+    session.ok("click #show").await;
+    session.expect("fill #pw typed-by-agent", 3, "`capabilities: [fill_secrets]`").await;
+    for command in ["type #pw typed-by-agent", "fill #card 1", "find label 'Security code' fill 1"] {
+        session.expect(command, 3, "field").await;
+    }
+    session.ok("focus #pw").await;
+    for key in ["x", "Backspace", "Control+a", "Control+c", "Control+v"] {
+        session.expect(&format!("press {key}"), 3, "password field").await;
+    }
+    for command in ["click #echo", "press Control+a"] {
+        session.exec(command).await;
+    }
+    session.expect("press Control+c", 3, "holds a secret").await;
+    session.held("click #next").await;
+    session.outcome(&gateway.answer("approve").await).await;
+    assert!(site.received().iter().any(|it| it.body == format!("name=Jo&x=Zebra-71+%26pw%21&y={CARD}&z=737")));
+    assert!(!gateway.everything_stored().await.contains("typed-by-agent"));
+}
+
+#[tokio::test]
+async fn fill_secrets_opens_password_fields_only() {
+    let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
+    session.ok("fill #pw typed-by-agent").await;
+    session.expect("fill #card 1", 3, "payment field").await;
+    assert_eq!(session.ok("get value #pw").await, "[redacted]");
+    assert!(!gateway.everything_stored().await.contains("typed-by-agent"));
+}

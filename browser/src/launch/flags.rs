@@ -30,7 +30,7 @@ const CONFINEMENT: &[&str] = &[
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--deny-permission-prompts",
-    // Interception does not see the shell's speculation-rule prefetches. With no room in their queue, none starts.
+    // Interception does not see speculation-rule prefetches. With no room in their queue, none starts.
     "--enable-features=PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0",
 ];
 
@@ -42,6 +42,7 @@ const UNSEEN_REQUESTS: &[&str] = &[
     "InterestGroupStorage",
     "NetworkErrorLogging",
     "Prerender2",
+    "Prerender2FallbackPrefetchSpecRules",
     "Reporting",
 ];
 

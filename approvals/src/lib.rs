@@ -1,5 +1,7 @@
 //! Holds and their life cycle: asked once, settled once, and on disk before anything is released.
 
+pub mod chat;
+
 mod approval;
 mod desk;
 mod prompt;

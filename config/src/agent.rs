@@ -5,6 +5,8 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use chaperone_policy::{Invalid, Policy, deserialize_from_str};
 use serde::Deserialize;
 
+use crate::chat::ChannelName;
+
 /// The built-in MCP tools.
 pub const TOOLS: [&str; 7] = [
     "browser_navigate",
@@ -25,6 +27,8 @@ pub struct Agent {
     pub workspace: PathBuf,
     /// This agent's share of `browser.max_sessions`.
     pub max_sessions: Option<usize>,
+    /// The channels in which its holds are shown, and may be decided.
+    pub chat: Vec<ChannelName>,
     mcp_servers: Option<Vec<Server>>,
     mcp_tools: Option<Vec<Tool>>,
     pub policy: Policy,

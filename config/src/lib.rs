@@ -1,5 +1,7 @@
 //! The gateway's configuration: strict, typed YAML. A file that is not understood stops start-up.
 
+pub mod chat;
+
 mod agent;
 mod load;
 mod settings;

@@ -31,7 +31,7 @@ impl Config {
             config.agents.insert(AgentName::default(), agent);
         }
         config.anchor_paths(&base);
-        config.check().map_err(invalid)?;
+        config.check().and_then(|()| config.check_chat()).map_err(invalid)?;
         Ok(config)
     }
 
@@ -95,6 +95,19 @@ impl Config {
                 return Err(format!(
                     "the workspace of `{name}` would expose the configuration or the data folder; give it a folder of its own"
                 ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_chat(&self) -> Result<(), String> {
+        if let Some((name, _)) = self.chat.iter().find(|(_, channel)| channel.deciders().is_empty()) {
+            return Err(format!("the channel `{name}` has no `deciders`; list the ids of the users who may decide"));
+        }
+        for (name, agent) in &self.agents {
+            if let Some(unknown) = agent.chat.iter().find(|channel| !self.chat.contains_key(*channel)) {
+                let known: String = self.chat.keys().map(|known| format!(", or use `{known}`")).collect();
+                return Err(format!("`{name}` lists the unknown channel `{unknown}`; define it under `chat`{known}"));
             }
         }
         Ok(())

@@ -11,7 +11,10 @@ use chaperone_policy::{Host, keywords};
 use serde::Deserialize;
 use url::Url;
 
-use crate::{Agent, AgentName};
+use crate::{
+    Agent, AgentName,
+    chat::{Channel, ChannelName},
+};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +32,7 @@ pub struct Config {
     pub trace_retention: Option<Duration>,
     pub browser: Browser,
     pub egress: Egress,
+    pub chat: BTreeMap<ChannelName, Channel>,
     pub agents: BTreeMap<AgentName, Agent>,
     /// The file that this was read from.
     #[serde(skip)]
@@ -46,6 +50,7 @@ impl Default for Config {
             trace_retention: None,
             browser: Browser::default(),
             egress: Egress::default(),
+            chat: BTreeMap::new(),
             agents: BTreeMap::new(),
             path: None,
         }

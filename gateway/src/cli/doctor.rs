@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 use chaperone_browser::{LaunchOptions, Launcher};
-use chaperone_config::Config;
+use chaperone_config::{
+    Config,
+    chat::{Channel, ChannelName},
+};
 
 use super::say;
 use crate::gateway::{launch_options, open_database, resolver};
@@ -31,12 +34,21 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
     report("sandbox", Ok(sandbox.into()));
     report("DNS", resolver(config).map(|_| "its settings can be read".into()));
     report("storage", open_database(config).await.map(|_| format!("SQLite in {}", config.data_dir.display())));
+    for (name, channel) in &config.chat {
+        report(&format!("chat `{name}`"), check_channel(config, name, channel).await);
+    }
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 async fn start_once(launcher: &Launcher) -> anyhow::Result<String> {
     launcher.launch().await?.browser.stop().await;
     Ok(format!("{} starts", launcher.executable().display()))
+}
+
+async fn check_channel(config: &Config, name: &ChannelName, channel: &Channel) -> anyhow::Result<String> {
+    let found = chaperone_approvals::chat::check(name, channel).await?;
+    anyhow::ensure!(crate::chat::is_used(config, name), "{}", crate::chat::unused(name));
+    Ok(found)
 }
 
 fn isolation(launcher: &Launcher) -> &'static str {

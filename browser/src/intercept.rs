@@ -88,7 +88,11 @@ impl PausedRequest {
         };
         let is_from_new_page = browser.until(|state| {
             let logged = state.request(self.network_id.as_deref())?;
-            // A worker's requests have no loader.
+            // A shared or service worker outlives the page, and may be doing what it was told there.
+            if logged.tab.is_none() {
+                return Some(!state.history.awaits_effect(Instant::now()));
+            }
+            // A page's own worker has no loader.
             Some(
                 logged.loader.is_empty()
                     || state.frames.get(&logged.frame).is_some_and(|frame| frame.loader == logged.loader),

@@ -32,7 +32,7 @@ impl Browser {
     pub async fn socket_traffic(&self, host: &Host) -> SocketTraffic {
         let as_request =
             |url: &str| Request::new("WS", Url::parse(url).ok()?, Kind::Script).filter(|it| it.host == *host);
-        let cause = self.state.lock().history.cause(Instant::now());
+        let cause = self.state.lock().history.cause_on_page(Instant::now());
         // A busy page may not yet have reported even the socket.
         self.within(REPORT_TIME, |state| state.sockets.values().any(|socket| as_request(&socket.url).is_some())).await;
         let known = |socket: &OpenSocket| Some((as_request(&socket.url)?, socket.session.clone()));

@@ -122,8 +122,23 @@ impl History {
 
     /// The cause of a request from a page that the agent has touched.
     pub fn cause(&self, now: Instant) -> Cause {
+        self.cause_among(&self.activations, now)
+    }
+
+    /// As [`Self::cause`], for what outlives a page: navigating must not wipe out the click that came just before.
+    pub fn cause_on_page(&self, now: Instant) -> Cause {
+        let last = self.activations.iter().rposition(|it| !it.control.is_navigation());
+        self.cause_among(last.and_then(|last| self.activations.get(..=last)).unwrap_or_default(), now)
+    }
+
+    /// Whether a recent activation has sent nothing yet, not even for a page.
+    pub fn awaits_effect(&self, now: Instant) -> bool {
+        self.activations.iter().any(|it| !it.has_sent && !it.control.is_navigation() && now - it.at < LATE)
+    }
+
+    fn cause_among(&self, activations: &[Recorded], now: Instant) -> Cause {
         let typed = self.last_gentle.filter(|at| now - *at < LATE);
-        let Some((last, earlier)) = self.activations.split_last().filter(|(last, _)| now - last.at < LATE) else {
+        let Some((last, earlier)) = activations.split_last().filter(|(last, _)| now - last.at < LATE) else {
             return if typed.is_some() { Cause::Gentle } else { Cause::Timer };
         };
         let may_send_late = |it: &Recorded| {

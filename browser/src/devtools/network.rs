@@ -73,7 +73,7 @@ impl State {
         let is_replaced =
             self.requests.iter().any(|other| other.frame == frame && other.kind == "document" && !other.is_over);
         if let Some(frame) = self.frames.get_mut(&frame).filter(|_| is_abandoned_page && !is_replaced) {
-            frame.navigation = None;
+            (frame.navigation, frame.departure) = (None, None);
         }
     }
 }

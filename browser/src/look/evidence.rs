@@ -1,13 +1,16 @@
 //! What the gateway reads from a page for the owner.
 
-use std::time::Duration;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
 use super::ink::Ink;
-use crate::{Area, Browser, Element, Picture, Result, page::FRAME_PATIENCE};
+use crate::{Area, Browser, Element, Picture, Result, devtools::state::State, page::FRAME_PATIENCE};
 
 /// Not yet redacted.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -43,10 +46,21 @@ pub enum FieldKind {
 pub(crate) struct Departure {
     evidence: Evidence,
     pub(super) ink: Ink,
+    #[serde(skip, default = "Instant::now")]
+    at: Instant,
 }
 
 /// A page's last word can arrive just after its request.
 const DEPARTURE_PATIENCE: Duration = Duration::from_millis(250);
+
+impl State {
+    /// The page's word on the navigation that is under way. One left from an earlier attempt describes an older page.
+    pub(super) fn departure(&self, frame: &str) -> Option<Arc<Departure>> {
+        let current = self.requests.iter().rev().find(|it| it.frame == frame && it.kind == "document")?;
+        let is_current = |it: &Arc<Departure>| self.is_navigating(frame) && it.at + FRAME_PATIENCE > current.started;
+        self.frames.get(frame)?.departure.clone().filter(is_current)
+    }
+}
 
 impl Browser {
     /// The page around a control, and its form.
@@ -58,14 +72,12 @@ impl Browser {
     /// The page from which a paused request came, as far as it can still be read.
     pub async fn evidence_of_frame(&self, frame: &str) -> Evidence {
         if self.state.lock().is_navigating(frame) {
-            self.within(DEPARTURE_PATIENCE, |state| state.frames.get(frame).is_none_or(|it| it.departure.is_some()))
-                .await;
+            self.within(DEPARTURE_PATIENCE, |state| state.departure(frame).is_some()).await;
         }
         let (departure, is_stuck) = {
             let state = self.state.lock();
             let known = state.frames.get(frame);
-            let departure = known.and_then(|it| it.departure.clone()).filter(|_| state.is_navigating(frame));
-            (departure, known.is_none_or(|it| state.is_navigating(&it.tab)))
+            (state.departure(frame), known.is_none_or(|it| state.is_navigating(&it.tab)))
         };
         let evidence = match departure {
             Some(departure) => Some(departure.evidence.clone()),

@@ -95,7 +95,7 @@ impl Browser {
 
     /// A picture of a tab whose navigation is held, covered by what its page said as it left. None if it said nothing.
     pub(super) async fn departure_screenshot(&self, tab: &str) -> Option<Picture> {
-        let departure = self.state.lock().frames.get(tab)?.departure.clone()?;
+        let departure = self.state.lock().departure(tab)?;
         let covers = departure.ink.covers(&self.redactor());
         finish(self.capture(tab, None, departure.ink.viewport).await.ok()?, covers, false).await.ok()
     }

@@ -108,6 +108,7 @@ impl Case {
             case.totals.check_limit(&session.agent.settings().policy, true)?;
         }
         let clean = |claim: Option<String>| claim.map(|text| clean(&session.browser.redactor(), &text, 500));
+        let can_forge = session.agent.settings().policy.lets_agent_forge_pages();
         let Claims { action, item, when, terms, total } = claims;
         case.prompt = Prompt {
             subject: Subject::Submit,
@@ -118,7 +119,12 @@ impl Case {
                 terms: clean(terms),
                 total: clean(total),
             },
-            rule: "the agent asks first".into(),
+            rule: if can_forge {
+                "the agent asks first, and can script this page, so nothing on it is proof"
+            } else {
+                "the agent asks first"
+            }
+            .into(),
             is_final: says_final || signals.is_final || claimed_total.is_some(),
             ..case.prompt
         };

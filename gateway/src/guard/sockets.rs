@@ -116,7 +116,7 @@ impl Session {
 
     /// Only what follows an activation is a write. Otherwise a socket answers just to rules, and to earlier denials.
     fn decide_message(&self, request: &Request, traffic: &SocketTraffic, is_message: bool) -> Decision {
-        let follows_activation = matches!(&traffic.cause, Cause::Activation(it) if !it.control.is_navigation());
+        let follows_activation = matches!(traffic.cause, Cause::Activation(_));
         let is_denied = || self.guard.state.lock().denied.contains(&Signals::of(request).identity);
         match self.decide(request, &traffic.cause) {
             refusal @ Decision::Refuse(Reason::Rule(_) | Reason::ForgeableSocket) => refusal,
@@ -138,7 +138,7 @@ impl Session {
         verdict: &mut Option<Opener>,
     ) -> Result<(Released, Case, tokio::sync::OwnedMutexGuard<()>), Ended> {
         let activations = self.browser.activation_count();
-        let control = cause.into_activation().map(|it| it.control).filter(|control| !control.is_navigation());
+        let control = cause.into_activation().map(|it| it.control);
         let signals = Signals::of(request);
         let is_final = signals.is_final || control.as_ref().is_some_and(|control| control.reading() == Reading::Final);
         let case =

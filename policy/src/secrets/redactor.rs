@@ -60,9 +60,12 @@ pub struct Redactor {
 
 impl Redactor {
     /// Shorter values would match ordinary text. They are still masked in their own field.
-    const SHORTEST: usize = 4;
+    const SHORTEST: usize = 3;
     /// Shorter values match only as whole words.
     const DISTINCTIVE: usize = 7;
+
+    /// A page that signs every request would otherwise grow the matcher without end. Those stay masked in their URLs.
+    const MOST_FROM_REQUESTS: usize = 500;
 
     pub fn learn(&mut self, secret: &str) {
         let is_placeholder = secret.chars().all(|c| matches!(c, '*' | '•' | '●' | ' '));
@@ -74,7 +77,8 @@ impl Redactor {
     /// Learns the secrets that a request carries, so that a page cannot echo them.
     pub fn learn_from(&mut self, request: &Request) {
         for (name, value) in request.parameters() {
-            let is_credential = is_secret_parameter(&name, &value) && is_token("", &value);
+            let has_room = self.known.len() < Self::MOST_FROM_REQUESTS;
+            let is_credential = has_room && is_secret_parameter(&name, &value) && is_token("", &value);
             if is_credential || (request.is_write() && is_secret_field(&name) && value.len() >= Self::DISTINCTIVE) {
                 self.learn(&value);
             }

@@ -319,6 +319,28 @@ async fn on_a_page_with_a_socket_a_final_click_asks_first() {
 }
 
 #[tokio::test]
+async fn navigating_does_not_launder_a_late_write() {
+    let html = "<button id=socket onclick=\"setTimeout(() => s.send('x'), 1500)\">Continue</button>
+        <button id=worker onclick=\"navigator.serviceWorker.controller.postMessage(0)\">Continue</button>
+        <script>
+          s = new WebSocket('/live'); navigator.serviceWorker.register('/worker.js');
+          s.onopen = () => navigator.serviceWorker.ready.then(() => document.body.append('Ready'))
+        </script>";
+    let (gateway, site) =
+        (Gateway::start(json!({ "allow_domains": ["localhost"] })).await, Site::http("localhost").await);
+    site.page("/worker.js", "onmessage = event => event.waitUntil(new Promise(done => setTimeout(done, 1500)).then(() => fetch('/step', {method: 'POST'})))");
+    for (button, leave) in [("#socket", "tab new"), ("#worker", "open")] {
+        let session = gateway.open(&site.page("/", html)).await;
+        for command in ["wait --text Ready", "reload", "wait --text Ready", &format!("click {button}")] {
+            session.ok(command).await;
+        }
+        session.exec(&format!("{leave} {}", site.url("/elsewhere"))).await;
+        gateway.answer("deny").await;
+    }
+    assert_eq!(site.writes(), [""; 0]);
+}
+
+#[tokio::test]
 async fn with_script_every_write_is_held_and_sockets_need_a_rule() {
     let rules = json!([{ "match": "WS site.test/allowed", "then": "allow" }]);
     let (gateway, site, session) = on(

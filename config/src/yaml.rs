@@ -62,6 +62,8 @@ fn explain(error: &serde_yaml::Error, text: &str, file: &Path) -> ConfigError {
         message = format!("{message}; did you mean `{nearest}`?");
     } else if message.contains("expected a sequence") {
         message.push_str("; put the value in square brackets");
+    } else if message.contains("expected map with a single key") {
+        message.push_str("; give a channel one service, and indent its settings under that");
     } else if message.contains("while scanning an alias") {
         message.push_str("; put quotes around a value that starts with `*`");
     }

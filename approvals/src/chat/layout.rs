@@ -143,3 +143,32 @@ fn cut(text: &str, longest: usize) -> String {
     };
     text.chars().take_while(fits).chain(['…']).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn at_the_worst_the_provider_and_total_stay_whole_and_every_claim_is_shown() {
+        let (long, provider) = ("😀".repeat(2000), format!("{}evil.test", "shop.example.".repeat(18)));
+        let approval = json!({
+            "id": "0".repeat(24), "agent": "a".repeat(64), "session": "s", "state": "pending",
+            "created_at": "", "expires_at": "2030-01-01T00:00:00.000Z", "has_screenshot": true,
+            "provider": provider, "action": long, "total": "USD 1,234,567,890,123.45", "total_note": long,
+            "files": [long], "page_url": long, "fields": vec![json!({ "name": long, "value": long }); 60],
+            "claims": { "action": long, "item": long, "when": long, "terms": long, "total": long },
+        });
+        let public_url = format!("https://gateway.test/{}", "p".repeat(180)).parse().unwrap();
+        let notice = Notice::new(serde_json::from_value(approval).unwrap(), "handle", Some(&public_url));
+        let Layout { headline, sections, footer, link } =
+            Layout::of(&Notice { lacks_screenshot: true, ..notice }, 2000);
+        assert_eq!(sections[0].lines[0], format!("Provider: {provider}"));
+        assert_eq!(sections[0].lines[2], "Total: USD 1,234,567,890,123.45");
+        assert_eq!((sections[1].heading, sections[1].lines.len()), (CLAIMED, 5));
+        let parts = sections.iter().map(|section| format!("{}{}", section.heading, section.lines.join("\n")));
+        let parts = parts.chain([headline, footer + &link.unwrap()]);
+        assert!(parts.map(|part| width(&part) + MARKUP).sum::<usize>() <= 2000);
+    }
+}

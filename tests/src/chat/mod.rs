@@ -45,6 +45,8 @@ pub struct Record {
     pub flaw: Option<Flaw>,
     /// Answers the next message with a rate limit of two seconds.
     pub limits_next: bool,
+    /// Takes the next message, and says in Discord's headers that the quota is used up for two seconds.
+    pub runs_out_next: bool,
     /// Takes the next message, but answers with a server error.
     pub loses_next_reply: bool,
     /// To be sent on the socket.

@@ -122,6 +122,11 @@ async fn answer(State(chat): State<Chat>, request: Request) -> Response {
         Service::Discord => discord::answer(record, &call),
         Service::Webhook => webhook::answer(record, &call),
     };
+    if call.is_message() && std::mem::take(&mut record.runs_out_next) {
+        record.limited_until = Some(Instant::now() + Duration::from_secs(PAUSE_SECONDS));
+        let quota = [("x-ratelimit-remaining", 0), ("x-ratelimit-reset-after", PAUSE_SECONDS)];
+        return (quota, response).into_response();
+    }
     let is_lost = call.is_message() && std::mem::take(&mut record.loses_next_reply);
     if is_lost { StatusCode::BAD_GATEWAY.into_response() } else { response }
 }

@@ -83,9 +83,10 @@ fn method(record: &mut Record, call: &Call) -> Result<Value, &'static str> {
             Ok(json!({ "channel": body["channel"], "ts": format!("1.{}", record.messages.len() - 1) }))
         }
         ("chat.update", _) => {
-            let (message, number) = (render(record, body)?, text(&body["ts"]).replace("1.", "").parse().unwrap());
+            let (message, number) =
+                (render(record, body)?, text(&body["ts"]).replace("1.", "").parse::<usize>().unwrap());
             let is_it = |old: &&mut Message| !old.is_deleted && old.place == message.place;
-            let old = record.messages.iter_mut().nth(number).filter(is_it).ok_or("message_not_found")?;
+            let old = record.messages.get_mut(number).filter(is_it).ok_or("message_not_found")?;
             *old = Message { has_previews: old.has_previews, ..message };
             Ok(json!({}))
         }

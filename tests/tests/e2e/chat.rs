@@ -107,6 +107,7 @@ async fn hostile_text_is_inert_and_fits_every_service() {
     let (gateway, chats) = chat::start(Service::CHATS, json!({ "public_url": "https://gateway.test" })).await;
     let hostile = "``` @everyone <!channel> <@U0OWNER> *bold* [evil](https://evil.test) /start :fire: \u{202e}";
     let (markup, long) = (hostile.replace('<', "&lt;"), format!("{hostile} {}", "😀&`".repeat(600)));
+    let foreign = Regex::new("evil|@|<!|bold|fire|😀").unwrap();
     let fields = |count, value: &str| -> String {
         (0..count).map(|n| format!(r#"<label>{n} evil <input name=f{n} value="{value}"></label>"#)).collect()
     };
@@ -124,7 +125,7 @@ async fn hostile_text_is_inert_and_fits_every_service() {
                 for kept in ["Provider: site.test", "Total: $24.99", "Terms: ", "@everyone", "Page: ", "left out"] {
                     assert!(message.text.contains(kept), "no {kept} in {}", message.text);
                 }
-                let is_live = Regex::new("evil|@|<!|bold|fire|😀").unwrap().is_match(&message.live_text);
+                let is_live = foreign.is_match(&message.live_text);
                 assert!(
                     !is_live && !message.has_previews && !message.text.contains('\u{202e}'),
                     "{}",
@@ -348,6 +349,16 @@ async fn a_rate_limit_is_waited_out() {
     chats[0].press(0, "Approve").await;
     all_show(&chats, 0, &["Approved and done"]).await;
     assert_eq!(chats[1].record().times("sendPhoto").len(), 1, "a retry does not send the picture again");
+}
+
+#[tokio::test]
+async fn discords_quota_is_not_overdrawn() {
+    let (gateway, [discord]) = chat::start([Service::Discord], json!({})).await;
+    discord.record().runs_out_next = true;
+    let _order = Order::ask(&gateway).await;
+    discord.press(0, "Deny").await;
+    discord.shows(0, "Denied").await;
+    assert_eq!(discord.record().times("/messages").len(), 2);
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! The chain: each event's hash covers the one before, and a file outside the database names the last.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, path::Path, str::FromStr};
 
-use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sha2::{Digest, Sha256};
+use sqlx::{QueryBuilder, SqliteConnection};
 
 use crate::{AuditError, Database, event::Row};
 
@@ -14,51 +16,20 @@ pub struct Head {
     pub hash: String,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("event {0} was edited")]
-    Edited(i64),
-    #[error("events {first} to {last} were removed")]
-    Removed { first: i64, last: i64 },
-    #[error("the trace was cut short: it ends at event {found} and should reach {expected}")]
-    Truncated { found: i64, expected: i64 },
-    #[error("the trace was rewritten: event {0} is not the one that trace.head names")]
-    Rewritten(i64),
-    #[error("trace.head is missing or damaged, so the end of the trace cannot be checked")]
-    NoHead,
+/// All that an event's hash is made of. It proves the event's place and time without telling its content.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Link {
+    previous: String,
+    pub seq: i64,
+    pub at: String,
+    content: String,
 }
 
-impl Database {
-    /// Walks the whole chain, and returns its head or its first fault.
-    pub async fn verify(&self) -> Result<Result<Head, Fault>, AuditError> {
-        let anchor = Head::read(&self.head_file);
-        let mut head = Head::default();
-        let mut rows = sqlx::query_as::<_, Row>("SELECT * FROM events ORDER BY seq").fetch(&self.pool);
-        while let Some(row) = rows.try_next().await? {
-            if row.seq > head.seq + 1 {
-                return Ok(Err(Fault::Removed { first: head.seq + 1, last: row.seq - 1 }));
-            }
-            if row.hash != link(&head.hash, &row) {
-                return Ok(Err(Fault::Edited(row.seq)));
-            }
-            head = Head { seq: row.seq, hash: row.hash };
-            if anchor.as_ref().is_some_and(|anchor| anchor.seq == head.seq && *anchor != head) {
-                return Ok(Err(Fault::Rewritten(head.seq)));
-            }
-        }
-        Ok(match anchor {
-            None if head.seq > 0 => Err(Fault::NoHead),
-            Some(anchor) if anchor.seq > head.seq => Err(Fault::Truncated { found: head.seq, expected: anchor.seq }),
-            _ => Ok(head),
-        })
-    }
-}
+const ROWS_PER_INSERT: usize = 1000;
 
 impl Head {
     pub(crate) fn read(file: &Path) -> Option<Self> {
-        let text = std::fs::read_to_string(file).ok()?;
-        let (seq, hash) = text.trim().split_once(':')?;
-        Some(Self { seq: seq.parse().ok()?, hash: hash.to_owned() })
+        std::fs::read_to_string(file).ok()?.parse().ok()
     }
 
     pub(crate) async fn write(&self, file: &Path) -> io::Result<()> {
@@ -74,9 +45,63 @@ impl fmt::Display for Head {
     }
 }
 
-/// SHA-256 of a JSON array: the previous hash, then every column but the hash.
-pub(crate) fn link(previous: &str, row: &Row) -> String {
-    let Row { seq, at, agent, session, approval, kind, outcome, detail, hash: _ } = row;
-    let columns = serde_json::json!([previous, seq, at, agent, session, approval, kind, outcome, detail]);
-    hex::encode(Sha256::digest(columns.to_string()))
+impl FromStr for Head {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.trim().split_once(':').and_then(|(seq, hash)| Some((seq.parse().ok()?, hash.to_owned())));
+        let (seq, hash) =
+            parts.filter(|(seq, _)| *seq > 0).ok_or("a head is an event's number, a colon and its hash")?;
+        Ok(Self { seq, hash })
+    }
+}
+
+impl Link {
+    pub fn new(previous: &Head, row: &Row) -> Self {
+        let Row { seq, at, agent, session, approval, kind, outcome, detail, hash: _, jpeg: _ } = row;
+        let content = digest(json!([agent, session, approval, kind, outcome, detail]).to_string());
+        Self { previous: previous.hash.clone(), seq: *seq, at: at.clone(), content }
+    }
+
+    pub fn head(&self) -> Head {
+        let Self { previous, seq, at, content } = self;
+        Head { seq: *seq, hash: digest(json!([previous, seq, at, content]).to_string()) }
+    }
+}
+
+impl Database {
+    /// Numbers, links and inserts `rows`. The caller commits, and then writes the head that this returns.
+    pub(crate) async fn extend_chain(
+        &self,
+        transaction: &mut SqliteConnection,
+        rows: &mut [Row],
+    ) -> Result<Head, AuditError> {
+        let last = sqlx::query_as("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1");
+        let stored: Head = last.fetch_optional(&mut *transaction).await?.unwrap_or_default();
+        // Going on from the head file keeps a cut or rewritten end visible for good.
+        let mut head = Head::read(&self.head_file).filter(|anchor| anchor.seq >= stored.seq).unwrap_or(stored);
+        for row in rows.iter_mut() {
+            row.seq = head.seq + 1;
+            head = Link::new(&head, row).head();
+            row.hash.clone_from(&head.hash);
+        }
+        for chunk in rows.chunks(ROWS_PER_INSERT) {
+            let mut insert = QueryBuilder::new("INSERT INTO events ");
+            insert.push_values(chunk, |mut values, row| {
+                values.push_bind(row.seq).push_bind(&row.at).push_bind(&row.agent).push_bind(&row.session);
+                values.push_bind(&row.approval).push_bind(&row.kind).push_bind(&row.outcome);
+                values.push_bind(&row.detail).push_bind(&row.hash);
+            });
+            insert.build().persistent(false).execute(&mut *transaction).await?;
+        }
+        for row in rows.iter().filter(|row| row.jpeg.is_some()) {
+            let upsert = "INSERT INTO pictures VALUES ($1, $2, $3) ON CONFLICT (sha256) DO UPDATE SET last_seq = $2";
+            sqlx::query(upsert).bind(row.picture()).bind(row.seq).bind(&row.jpeg).execute(&mut *transaction).await?;
+        }
+        Ok(head)
+    }
+}
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

@@ -25,6 +25,8 @@ impl Database {
             .filename(Self::file(folder))
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
+            // What retention removes must not linger in free pages.
+            .pragma("secure_delete", "on")
             // A commit must survive a power cut: a request is released on the strength of it.
             .synchronous(SqliteSynchronous::Full);
         let pool = SqlitePoolOptions::new().max_connections(4).connect_with(options).await?;

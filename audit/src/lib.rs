@@ -4,12 +4,15 @@ mod chain;
 mod database;
 mod event;
 mod query;
+mod retention;
+mod verify;
 mod writer;
 
-pub use chain::{Fault, Head};
+pub use chain::Head;
 pub use database::{Database, timestamp};
 pub use event::{Entry, Event, Kind, Outcome};
-pub use query::Filter;
+pub use query::{Filter, SessionSummary};
+pub use verify::{Expected, Fault};
 pub use writer::Audit;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,4 +25,6 @@ pub enum AuditError {
     Head(#[from] std::io::Error),
     #[error("the trace cannot be written; check the disk that holds the data folder")]
     Unwritable,
+    #[error("the trace does not verify: {0}")]
+    Tampered(#[from] Fault),
 }

@@ -8,13 +8,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use sqlx::QueryBuilder;
+use serde_json::json;
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, timeout_at},
 };
 
-use crate::{AuditError, Database, Entry, Head, chain::link, event::Row, timestamp};
+use crate::{AuditError, Database, Entry, Kind, Outcome, chain::digest, event::Row};
 
 #[derive(Clone)]
 pub struct Audit {
@@ -23,7 +23,8 @@ pub struct Audit {
 }
 
 enum Job {
-    Append(Entry, SystemTime),
+    Append(Box<Row>),
+    Expire(SystemTime, oneshot::Sender<Result<usize, AuditError>>),
     Flush(oneshot::Sender<()>),
 }
 
@@ -39,9 +40,28 @@ impl Audit {
         Self { queue, is_failing }
     }
 
-    pub fn record(&self, entry: Entry) {
-        // The writer only stops with the runtime.
-        let _ = self.queue.send(Job::Append(entry, SystemTime::now()));
+    pub fn record(&self, Entry { agent, session, approval, kind, outcome, detail }: Entry) {
+        self.append(Row { agent, session, approval, ..Row::new(kind, outcome, &detail) });
+    }
+
+    /// Records how a session's page looks. Its secrets must be covered already.
+    pub fn record_picture(&self, agent: String, session: String, jpeg: Vec<u8>) {
+        let row = Row::new(Kind::Picture, Outcome::Done, &json!({ "sha256": digest(&jpeg) }));
+        self.append(Row { agent: Some(agent), session: Some(session), jpeg: Some(jpeg), ..row });
+    }
+
+    /// Removes what was recorded before `cutoff`, and returns how many events that was. Stops at a fault in the chain.
+    pub async fn expire(&self, cutoff: SystemTime) -> Result<usize, AuditError> {
+        let mut total = 0;
+        // In parts, so that new entries never wait long.
+        loop {
+            let (done, removed) = oneshot::channel();
+            let _ = self.queue.send(Job::Expire(cutoff, done));
+            match removed.await.map_err(|_| AuditError::Unwritable)?? {
+                0 => return Ok(total),
+                removed => total += removed,
+            }
+        }
     }
 
     /// Returns once everything recorded so far is on disk.
@@ -55,6 +75,11 @@ impl Audit {
     pub fn check(&self) -> Result<(), AuditError> {
         if self.is_failing.load(Ordering::Relaxed) { Err(AuditError::Unwritable) } else { Ok(()) }
     }
+
+    fn append(&self, row: Row) {
+        // The writer only stops with the runtime.
+        let _ = self.queue.send(Job::Append(Box::new(row)));
+    }
 }
 
 async fn write_batches(database: Database, mut jobs: mpsc::UnboundedReceiver<Job>, is_failing: Arc<AtomicBool>) {
@@ -64,14 +89,22 @@ async fn write_batches(database: Database, mut jobs: mpsc::UnboundedReceiver<Job
     loop {
         let job = if rows.is_empty() { Ok(jobs.recv().await) } else { timeout_at(deadline, jobs.recv()).await };
         let waiter = match job {
-            Ok(Some(Job::Append(entry, at))) => {
+            Ok(Some(Job::Append(row))) => {
                 if rows.is_empty() {
                     deadline = Instant::now() + BATCH_TIME;
                 }
-                rows.push(unlinked(entry, at));
+                rows.push(*row);
                 if rows.len() % BATCH_SIZE != 0 {
                     continue;
                 }
+                None
+            }
+            Ok(Some(Job::Expire(cutoff, done))) => {
+                let removed = async {
+                    append(&database, &mut rows).await?;
+                    database.expire_oldest(cutoff).await
+                };
+                let _ = done.send(removed.await);
                 None
             }
             Ok(Some(Job::Flush(waiter))) => Some(waiter),
@@ -89,34 +122,12 @@ async fn write_batches(database: Database, mut jobs: mpsc::UnboundedReceiver<Job
     }
 }
 
-fn unlinked(Entry { agent, session, approval, kind, outcome, detail }: Entry, at: SystemTime) -> Row {
-    let (kind, outcome, detail) = (kind.to_string(), outcome.to_string(), detail.to_string());
-    Row { seq: 0, at: timestamp(at), agent, session, approval, kind, outcome, detail, hash: String::new() }
-}
-
 async fn append(database: &Database, rows: &mut Vec<Row>) -> Result<(), AuditError> {
     if rows.is_empty() {
         return Ok(());
     }
     let mut transaction = database.pool.begin_with("BEGIN IMMEDIATE").await?;
-    let last = sqlx::query_as("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1");
-    let stored: Head = last.fetch_optional(&mut *transaction).await?.unwrap_or_default();
-    // Going on from the head file keeps a cut or rewritten end visible for good.
-    let mut head = Head::read(&database.head_file).filter(|anchor| anchor.seq >= stored.seq).unwrap_or(stored);
-    for row in rows.iter_mut() {
-        row.seq = head.seq + 1;
-        row.hash = link(&head.hash, row);
-        head = Head { seq: row.seq, hash: row.hash.clone() };
-    }
-    for chunk in rows.chunks(BATCH_SIZE) {
-        let mut insert = QueryBuilder::new("INSERT INTO events ");
-        insert.push_values(chunk, |mut values, row| {
-            values.push_bind(row.seq).push_bind(&row.at).push_bind(&row.agent).push_bind(&row.session);
-            values.push_bind(&row.approval).push_bind(&row.kind).push_bind(&row.outcome);
-            values.push_bind(&row.detail).push_bind(&row.hash);
-        });
-        insert.build().persistent(false).execute(&mut *transaction).await?;
-    }
+    let head = database.extend_chain(&mut transaction, rows).await?;
     transaction.commit().await?;
     rows.clear();
     Ok(head.write(&database.head_file).await?)

@@ -1,15 +1,20 @@
 //! A configured agent.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use chaperone_config::{AgentName, TOOLS};
+use parking_lot::RwLock;
 
 use crate::workspace::Workspace;
 
 pub struct Agent {
     pub name: AgentName,
     pub workspace: Workspace,
-    settings: Arc<chaperone_config::Agent>,
+    settings: RwLock<Arc<chaperone_config::Agent>>,
+    is_removed: AtomicBool,
     /// Held while one of its named sessions starts, so that two first commands share one.
     pub starting: tokio::sync::Mutex<()>,
 }
@@ -19,16 +24,30 @@ impl Agent {
         Ok(Self {
             name,
             workspace: Workspace::open(&settings.workspace)?,
-            settings: settings.into(),
+            settings: RwLock::new(settings.into()),
+            is_removed: AtomicBool::new(false),
             starting: Default::default(),
         })
     }
 
     pub fn allowed_tools(&self) -> Vec<String> {
-        TOOLS.into_iter().filter(|tool| self.settings.may_use(tool)).map(str::to_owned).collect()
+        TOOLS.into_iter().filter(|tool| self.settings().may_use(tool)).map(str::to_owned).collect()
     }
 
     pub fn settings(&self) -> Arc<chaperone_config::Agent> {
-        self.settings.clone()
+        self.settings.read().clone()
+    }
+
+    pub fn replace_settings(&self, settings: chaperone_config::Agent) {
+        *self.settings.write() = settings.into();
+    }
+
+    /// Whether it has been taken out of the configuration since the gateway started.
+    pub fn is_removed(&self) -> bool {
+        self.is_removed.load(Ordering::SeqCst)
+    }
+
+    pub fn set_removed(&self, is_removed: bool) {
+        self.is_removed.store(is_removed, Ordering::SeqCst);
     }
 }

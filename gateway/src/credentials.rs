@@ -50,6 +50,14 @@ impl Credentials {
             None => is_given(&stored_owner_hash(self.database.as_ref()?).await.ok()??).then_some(Bearer::Owner),
         }
     }
+
+    /// Changes whenever the owner's token does. None while there is no token.
+    pub async fn owner_hash(&self) -> sqlx::Result<Option<String>> {
+        match &self.database {
+            Some(database) => stored_owner_hash(database).await,
+            None => Ok(self.known.iter().find(|(_, bearer)| *bearer == Bearer::Owner).map(|(hash, _)| hash.clone())),
+        }
+    }
 }
 
 /// The agent's token: from its variable, or else from the data folder, where it is made on first use.

@@ -9,6 +9,7 @@ use chaperone_browser::{LaunchOptions, Launcher};
 use chaperone_config::{AgentName, Config, Isolation};
 use chaperone_policy::secrets::Redactor;
 use chaperone_proxy::{Dialer, Resolver, Tcp};
+use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -16,9 +17,11 @@ use crate::{
     agent::Agent,
     credentials::{Credentials, create_private_folder},
     session::{Sessions, WarmPool},
+    stop_switch::StopSwitch,
 };
 
 pub struct Gateway {
+    /// As it was at the start. An agent's current settings are in `agents`.
     pub config: Config,
     pub address: SocketAddr,
     pub agents: BTreeMap<AgentName, Arc<Agent>>,
@@ -29,6 +32,9 @@ pub struct Gateway {
     pub dialer: Arc<Dialer>,
     pub browsers: WarmPool,
     pub sessions: Sessions,
+    pub stop_switch: StopSwitch,
+    /// Why the configuration on disk is not wholly in force.
+    pub config_notice: Mutex<Option<String>>,
     /// Held for as long as the gateway runs: a second one would lapse its holds and sweep its profiles.
     _lock: File,
 }
@@ -58,6 +64,8 @@ impl Gateway {
             dialer: Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp }),
             browsers: WarmPool::new(launcher, config.browser.warm),
             sessions: Sessions::default(),
+            stop_switch: StopSwitch::load(&database).await?,
+            config_notice: Mutex::default(),
             config,
             address,
             agents,

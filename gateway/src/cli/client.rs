@@ -47,11 +47,23 @@ impl Client {
         self.send(Method::POST, path, serde_json::to_vec(body)?).await
     }
 
+    pub async fn get_bytes(&self, path: &str) -> anyhow::Result<Bytes> {
+        self.exchange(Method::GET, path, Vec::new()).await
+    }
+
     pub async fn is_running(&self) -> bool {
         TcpStream::connect(self.address()).await.is_ok()
     }
 
     async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Vec<u8>) -> anyhow::Result<T> {
+        serde_json::from_slice(&self.exchange(method, path, body).await?).with_context(|| self.foreign())
+    }
+
+    fn foreign(&self) -> String {
+        format!("what listens at {} is not a Chaperone gateway; change `listen`", self.address())
+    }
+
+    async fn exchange(&self, method: Method, path: &str, body: Vec<u8>) -> anyhow::Result<Bytes> {
         let address = self.address();
         let stream = match TcpStream::connect(address).await {
             Err(error) if self.starts_gateway && error.kind() == io::ErrorKind::ConnectionRefused => {
@@ -72,9 +84,9 @@ impl Client {
         let response =
             sender.send_request(request).await.with_context(|| format!("the gateway at {address} did not answer"))?;
         let (status, bytes) = (response.status(), response.into_body().collect().await?.to_bytes());
-        let foreign = || format!("what listens at {address} is not a Chaperone gateway; change `listen`");
+        let foreign = || self.foreign();
         if status.is_success() {
-            return serde_json::from_slice(&bytes).with_context(foreign);
+            return Ok(bytes);
         }
         let error: Value = serde_json::from_slice(&bytes).with_context(foreign)?;
         match error.get("detail").and_then(Value::as_str).with_context(foreign)? {

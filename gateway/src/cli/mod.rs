@@ -8,6 +8,7 @@ mod owner;
 mod policy;
 mod serve;
 mod stdio;
+mod trace;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -51,7 +52,12 @@ enum Action {
     /// See and decide what waits for the owner
     #[command(subcommand)]
     Approvals(approvals::Action),
-    /// Check a policy, or see which rule decides a request
+    /// Print a one-time link that signs a browser in to the console
+    Console,
+    /// Read, check or export the record of what agents did
+    #[command(subcommand)]
+    Trace(trace::Action),
+    /// Check a policy, see which rule decides a request, or have one suggested
     #[command(subcommand)]
     Policy(policy::Action),
     /// Manage the owner's credential
@@ -88,6 +94,8 @@ fn run(Cli { options, action }: Cli) -> anyhow::Result<ExitCode> {
         }
         Action::Mcp => run_briefly(stdio::run(&options))?,
         Action::Approvals(action) => run_briefly(action.run(&options.config()?))?,
+        Action::Console => run_briefly(owner::console_link(&options.config()?))?,
+        Action::Trace(action) => run_briefly(action.run(&options))?,
         Action::Policy(action) => action.run(&options)?,
         Action::Owner(action) => run_briefly(action.run(&options.config()?))?,
         Action::Doctor => return run_briefly(doctor::run(&options.config()?)),

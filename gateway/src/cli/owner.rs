@@ -9,10 +9,11 @@ use clap::Subcommand;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::say;
+use super::{client::Client, say};
 use crate::{
     credentials::reset_owner_token,
     gateway::{open_database, record_own},
+    http::SignInLink,
 };
 
 #[derive(Subcommand)]
@@ -34,6 +35,12 @@ impl Action {
         let database = open_database(config).await?;
         issue_token(&database, &Audit::start(database.clone())).await
     }
+}
+
+pub async fn console_link(config: &Config) -> anyhow::Result<()> {
+    let link: SignInLink = Client::for_owner(config)?.post("/v1/console/links", &json!({})).await?;
+    say(link.url);
+    Ok(())
 }
 
 /// On record before it is shown.

@@ -12,7 +12,8 @@ use chaperone_policy::{
 };
 use clap::{Args, Subcommand};
 
-use super::{Options, say};
+use super::{Options, client::Client, say, trace::session_events};
+use crate::trace::Suggestion;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -20,6 +21,12 @@ pub enum Action {
     Check,
     /// Say which rule decides a request
     Explain(Explain),
+    /// Print the smallest policy that would have let these sessions run
+    Suggest {
+        /// Their ids, as `trace list` shows them
+        #[arg(required = true)]
+        sessions: Vec<String>,
+    },
 }
 
 #[derive(Args)]
@@ -52,6 +59,14 @@ impl Action {
                 let agent = config.agents.get(&options.agent(&config)?).context("there is no such agent")?;
                 explain.steps(&agent.policy, &config)?.into_iter().for_each(say);
             }
+            Self::Suggest { sessions } => super::run_briefly(async {
+                let (client, mut suggestion) = (Client::for_owner(&config)?, Suggestion::default());
+                for session in sessions {
+                    session_events(&client, session).await?.iter().for_each(|event| suggestion.learn(event));
+                }
+                say(suggestion.to_string().trim_end());
+                Ok(())
+            })?,
         }
         Ok(())
     }

@@ -16,10 +16,11 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 
 use super::{owner, say};
 use crate::{
-    VERSION,
+    VERSION, console,
     credentials::{agent_token_file, stored_owner_hash},
     gateway::{Gateway, record_own},
     http::{self, Activity},
+    reload, retention,
 };
 
 /// A gateway that an agent's command started stops after this long with no session and no call.
@@ -46,6 +47,8 @@ pub async fn run(config: Config, is_background: bool) -> anyhow::Result<()> {
         json!({ "version": VERSION, "namespace": launcher.uses_namespace(), "sandbox": Launcher::uses_sandbox() });
     record_own(&gateway.audit, Outcome::Started, detail);
     warn_of_weaknesses(&gateway);
+    tokio::spawn(reload::watch(gateway.clone()));
+    tokio::spawn(retention::enforce(gateway.clone()));
     if !is_background {
         greet(&gateway).await?;
     }
@@ -78,6 +81,9 @@ async fn idle(gateway: &Gateway, activity: &Activity) {
 }
 
 fn warn_of_weaknesses(gateway: &Gateway) {
+    if gateway.stop_switch.is_on() {
+        tracing::warn!("every agent is stopped; resume them in the console");
+    }
     if !Launcher::uses_sandbox() {
         tracing::warn!("running as root, where Chromium has no sandbox; run the gateway as an ordinary user");
     }
@@ -113,5 +119,7 @@ async fn greet(gateway: &Arc<Gateway>) -> anyhow::Result<()> {
         }
         (None, None) => owner::issue_token(&gateway.database, &gateway.audit).await?,
     }
+    say(format!("\nOr open the console. This link signs you in once; `chaperone console{flag}` makes another:"));
+    say(format!("  {}", console::sign_in_link(gateway).await?));
     Ok(())
 }

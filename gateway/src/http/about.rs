@@ -57,7 +57,7 @@ pub async fn meta(Anyone(agent): Anyone) -> Json<Value> {
     paths(
         agent::exec, agent::exec_batch, agent::create_session, agent::exec_in_session, agent::exec_batch_in_session,
         agent::delete_session, owner::list_approvals, owner::get_approval, owner::approval_screenshot, owner::approve,
-        owner::deny, owner::audit, health, meta,
+        owner::deny, owner::audit, owner::audit_sessions, owner::session_report, owner::console_link, health, meta,
     )
 )]
 struct Api;

@@ -88,7 +88,9 @@ impl FromRequestParts<Arc<Gateway>> for Anyone {
         let (_, token) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(unknown)?;
         match gateway.credentials.identify(&token.trim().into()).await.ok_or_else(unknown)? {
             Bearer::Owner => Ok(Self(None)),
-            Bearer::Agent(name) => Ok(Self(Some(gateway.agents.get(&name).ok_or_else(unknown)?.clone()))),
+            Bearer::Agent(name) => Ok(Self(Some(
+                gateway.agents.get(&name).filter(|agent| !agent.is_removed()).ok_or_else(unknown)?.clone(),
+            ))),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::failure::Failure;
 #[error("{detail}")]
 pub struct ApiError {
     #[serde(skip)]
-    status: StatusCode,
+    pub status: StatusCode,
     /// Stable, for programs.
     code: &'static str,
     /// What went wrong, and what to do.
@@ -28,6 +28,10 @@ pub struct ApiError {
 impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
         Self { status, code, detail: detail.to_string() }
+    }
+
+    pub fn not_found(detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", detail)
     }
 
     pub fn invalid(detail: impl ToString) -> Self {
@@ -56,6 +60,18 @@ impl From<Failure> for ApiError {
 impl From<AuditError> for ApiError {
     fn from(error: AuditError) -> Self {
         Failure::from(error).into()
+    }
+}
+
+impl From<sqlx::Error> for ApiError {
+    fn from(error: sqlx::Error) -> Self {
+        AuditError::from(error).into()
+    }
+}
+
+impl From<askama::Error> for ApiError {
+    fn from(error: askama::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error)
     }
 }
 

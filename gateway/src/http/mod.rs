@@ -17,10 +17,10 @@ use axum::{
     middleware::{from_extractor_with_state, from_fn_with_state},
     routing::{delete, get, post},
 };
-pub use error::ApiError;
-pub use owner::ApprovalList;
+pub use error::{ApiError, Body, Params};
+pub use owner::{ApprovalList, EventPage, SessionList, SignInLink};
 
-use crate::{gateway::Gateway, mcp};
+use crate::{console, gateway::Gateway, mcp};
 
 const LARGEST_BODY: usize = 4 << 20;
 
@@ -39,10 +39,14 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .route("/v1/approvals/{id}/approve", post(owner::approve))
         .route("/v1/approvals/{id}/deny", post(owner::deny))
         .route("/v1/audit", get(owner::audit))
+        .route("/v1/audit/sessions", get(owner::audit_sessions))
+        .route("/v1/audit/sessions/{id}/report", get(owner::session_report))
+        .route("/v1/console/links", post(owner::console_link))
         .route("/health", get(about::health))
         .route("/meta", get(about::meta))
         .route("/openapi.json", get(about::openapi))
         .merge(chat)
+        .merge(console::routes())
         .merge(mcp.route_layer(from_extractor_with_state::<AsAgent, _>(gateway.clone())))
         .fallback(async || {
             ApiError::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")

@@ -9,7 +9,7 @@ use axum::{
     response::IntoResponse,
 };
 use chaperone_approvals::{Answer, Approval};
-use chaperone_audit::{Event, Filter};
+use chaperone_audit::{Event, Filter, SessionSummary};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -18,7 +18,7 @@ use super::{
     access::AsOwner,
     error::{Body, Params},
 };
-use crate::gateway::Gateway;
+use crate::{console, gateway::Gateway};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ApprovalList {
@@ -46,11 +46,23 @@ pub struct Deny {
     reason: Option<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct EventPage {
-    events: Vec<Event>,
+    pub events: Vec<Event>,
     /// Pass this as `after` for the next page. Null on the last.
-    next: Option<i64>,
+    pub next: Option<i64>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SessionList {
+    /// Newest first. Pass the last one's `seq` as `before` for the next page.
+    pub sessions: Vec<SessionSummary>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SignInLink {
+    /// Signs one browser in to the console, within 15 minutes.
+    pub url: String,
 }
 
 const BY: &str = "owner (token)";
@@ -118,4 +130,31 @@ pub async fn audit(
     let events = gateway.database.events(&filter).await?;
     let is_full = events.len() >= filter.page_size() as usize;
     Ok(Json(EventPage { next: events.last().map(|last| last.seq).filter(|_| is_full), events }))
+}
+
+/// List the sessions on record; `outcome` does not apply
+#[utoipa::path(get, path = "/v1/audit/sessions", params(Filter), responses((status = 200, description = "One page of sessions", body = SessionList)))]
+pub async fn audit_sessions(
+    State(gateway): State<Arc<Gateway>>,
+    _: AsOwner,
+    Params(filter): Params<Filter>,
+) -> Result<Json<SessionList>, ApiError> {
+    gateway.audit.flush().await?;
+    Ok(Json(SessionList { sessions: gateway.database.sessions(&filter).await? }))
+}
+
+/// A session's trace as one HTML file, pictures included
+#[utoipa::path(get, path = "/v1/audit/sessions/{id}/report", params(("id" = String, Path)), responses((status = 200, description = "The file", content_type = "text/html")))]
+pub async fn session_report(
+    State(gateway): State<Arc<Gateway>>,
+    _: AsOwner,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, ApiError> {
+    console::report(&gateway, id).await
+}
+
+/// Make a one-time link that signs a browser in to the console
+#[utoipa::path(post, path = "/v1/console/links", responses((status = 200, description = "The link", body = SignInLink)))]
+pub async fn console_link(State(gateway): State<Arc<Gateway>>, _: AsOwner) -> Result<Json<SignInLink>, ApiError> {
+    Ok(Json(SignInLink { url: console::sign_in_link(&gateway).await? }))
 }

@@ -30,7 +30,7 @@ use crate::{
     command::{Command, reference},
     failure::{Exit, Failure, Result},
     gateway::Gateway,
-    reply::{Draft, Reply},
+    reply::{Change, ChangeKind, Draft, Reply},
     session::Session,
 };
 
@@ -71,6 +71,19 @@ pub struct Step {
     pub duration_ms: u64,
 }
 
+/// A command that has had its turn.
+struct Ran<'a> {
+    agent: &'a Agent,
+    session: Option<Arc<Session>>,
+    line: &'a str,
+    command: Result<Command>,
+    started: Instant,
+    /// Who gave it, if not the agent.
+    by: Option<&'a str>,
+}
+
+const OWNER_TIMEOUT: Duration = Duration::from_secs(30);
+
 impl Gateway {
     /// Runs on a task of its own: a caller that hangs up must not leave input given but unrecorded.
     pub async fn exec(self: &Arc<Self>, caller: &Caller, line: &str, timeout: Duration) -> Redacted<Reply> {
@@ -103,6 +116,30 @@ impl Gateway {
         BatchReply { completed_steps: results.len(), results, total_steps, success, duration_ms: milliseconds(started) }
     }
 
+    /// Steers an agent's session by the owner's hand. The agent's policy still decides where it may go.
+    pub async fn exec_as_owner(
+        self: &Arc<Self>,
+        session: Arc<Session>,
+        line: String,
+        command: Command,
+        by: &'static str,
+    ) -> Result<Redacted<Reply>> {
+        self.audit.check()?;
+        let (gateway, started) = (self.clone(), Instant::now());
+        let run = tokio::spawn(async move {
+            let draft = {
+                let _busy = session.pictures.busy();
+                session.execute(&command, started + OWNER_TIMEOUT, false).await
+            };
+            // The agent's refs may be stale now, and this reply has taken notices that were meant for it.
+            let told = Change::new(ChangeKind::Navigation, format!("The owner ran `{line}`; take a new snapshot."));
+            session.owner_changes.lock().extend([told].into_iter().chain(draft.changes.clone()));
+            let (agent, command) = (&session.agent.clone(), Ok(command));
+            gateway.record(Ran { agent, session: Some(session), line: &line, command, started, by: Some(by) }, draft)
+        });
+        run.await.map_err(|_| Failure::failed("internal", "the gateway failed on this command; please report it"))
+    }
+
     async fn run_line(&self, caller: &Caller, line: &str, timeout: Duration) -> Redacted<Reply> {
         let started = Instant::now();
         let command = Command::parse_line(line);
@@ -115,6 +152,11 @@ impl Gateway {
             Err(failure) => Err(failure.clone()),
         };
         let draft = draft.unwrap_or_else(|failure| Draft { failure: Some(failure), ..Draft::default() });
+        self.record(Ran { agent: &caller.agent, session, line, command, started, by: None }, draft)
+    }
+
+    /// Redacts a command's reply, and puts both on record.
+    fn record(&self, Ran { agent, session, line, command, started, by }: Ran, draft: Draft) -> Redacted<Reply> {
         let outcome = match draft.failure.as_ref().map(|failure| failure.exit) {
             None => Outcome::Done,
             Some(Exit::Refused) => Outcome::Refused,
@@ -136,7 +178,7 @@ impl Gateway {
             ),
             Err(_) => (line.split_whitespace().next().unwrap_or_default().to_owned(), String::new()),
         };
-        let detail = json!({
+        let mut detail = json!({
             "cmd": shorten(&redactor.text(&cmd), 2000),
             "exit_code": reply.exit_code,
             "error": reply.error,
@@ -144,8 +186,11 @@ impl Gateway {
             "url": url,
             "output": shorten(output.trim(), 1000),
         });
+        if let (Some(by), Some(detail)) = (by, detail.as_object_mut()) {
+            detail.insert("by".into(), by.into());
+        }
         self.audit.record(Entry {
-            agent: Some(caller.agent.name.to_string()),
+            agent: Some(agent.name.to_string()),
             session: session.as_ref().map(|session| session.id.clone()),
             approval: reply.approval.as_ref().map(|approval| approval.id.clone()),
             kind: Kind::Command,
@@ -174,6 +219,7 @@ impl Gateway {
             }
             _ => self.audit.check()?,
         }
+        self.admit(&caller.agent)?;
         if let SessionChoice::Named(name) = &caller.session {
             // An `open` means to start afresh, so it need not hear that the last session timed out.
             if let Some(ended) =
@@ -186,7 +232,9 @@ impl Gateway {
             }
         }
         let session = session.as_ref().ok_or(chaperone_browser::Error::BrowserGone)?;
-        let draft = session.execute(command, deadline, caller.wants_images).await;
+        let _busy = session.pictures.busy();
+        let mut draft = session.execute(command, deadline, caller.wants_images).await;
+        draft.changes.splice(..0, std::mem::take(&mut *session.owner_changes.lock()));
         if session.has_ended() && draft.failure == Some(session.ended().await) {
             session.close("").await;
             self.sessions.forget(session);

@@ -1,5 +1,6 @@
 //! A session: one throwaway browser behind its own proxy and guard.
 
+mod pictures;
 mod registry;
 mod warm;
 
@@ -23,6 +24,7 @@ use crate::{
     failure::{Failure, Result},
     gateway::Gateway,
     guard::Guard,
+    reply::Change,
 };
 
 pub struct Session {
@@ -39,6 +41,9 @@ pub struct Session {
     pub turn: tokio::sync::Mutex<()>,
     /// The holds and releases under way. Each records its end before the session is gone.
     pub tasks: TaskTracker,
+    pub pictures: pictures::Schedule,
+    /// What the owner's own navigation did, for the agent's next reply.
+    pub owner_changes: parking_lot::Mutex<Vec<Change>>,
     pub this: Weak<Session>,
     proxy: OnceLock<Weak<Proxy<Session, Tcp>>>,
     ending: OnceLock<Failure>,
@@ -67,6 +72,8 @@ impl Session {
             desk: gateway.desk.clone(),
             turn: Default::default(),
             tasks: TaskTracker::new(),
+            pictures: Default::default(),
+            owner_changes: Default::default(),
             proxy: OnceLock::new(),
             ending: OnceLock::new(),
             stop: CancellationToken::new(),
@@ -76,6 +83,7 @@ impl Session {
         session.record(Kind::Session, Outcome::Started, json!({ "name": session.name }));
         tokio::spawn(session.clone().live(lifetime, seat));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().screen_requests(requests)));
+        tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().take_pictures()));
 
         // Outside a namespace any process can reach the listeners, so the proxy asks for a password.
         let password =

@@ -31,12 +31,15 @@ const MOST_ENDED_KEPT: usize = 32;
 impl Gateway {
     pub async fn start_session(&self, agent: &Arc<Agent>, name: Option<&str>) -> Result<Arc<Session>> {
         self.audit.check()?;
+        self.admit(agent)?;
         let seat = self.sessions.take_seat(agent, self.config.browser.max_sessions)?;
         let session = Session::start(self, agent.clone(), name.map(str::to_owned), seat).await?;
         let mut all = self.sessions.all.lock();
         let mut surplus = all.iter().filter(|it| it.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
         all.retain(|it| !it.has_ended() || surplus.checked_sub(1).inspect(|left| surplus = *left).is_none());
         all.push(session.clone());
+        // The switch may have been thrown while the browser started, when this session was not yet listed.
+        self.admit(agent).inspect_err(|why| session.end(why.clone()))?;
         Ok(session)
     }
 

@@ -1,0 +1,79 @@
+//! The trace's pictures. One is taken only once the session has been quiet for a moment, so no command waits for it.
+
+use std::{sync::Arc, time::Duration};
+
+use chaperone_browser::Picture;
+use image::codecs::jpeg::JpegEncoder;
+use tokio::sync::{Semaphore, watch};
+
+use super::Session;
+
+/// Counts the commands that are running.
+#[derive(Default)]
+pub struct Schedule(watch::Sender<usize>);
+
+/// No picture is taken until this is dropped, and one that is under way is given up.
+pub struct Busy<'a>(&'a Schedule);
+
+/// Longer than a script's pause between commands, and shorter than a model's.
+const QUIET_TIME: Duration = Duration::from_millis(600);
+const JPEG_QUALITY: u8 = 45;
+
+/// However many sessions there are, pictures take at most one core from them.
+static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
+
+impl Schedule {
+    pub fn busy(&self) -> Busy<'_> {
+        self.0.send_modify(|running| *running += 1);
+        Busy(self)
+    }
+}
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.0.send_modify(|running| *running -= 1);
+    }
+}
+
+impl Session {
+    /// The active tab, with its secrets covered. None where that cannot be made sure of.
+    pub async fn picture(&self) -> Option<Picture> {
+        let tab = self.browser.active_tab().ok().filter(|_| self.browser.dialog().is_none())?;
+        self.browser.evidence_screenshot(&tab).await
+    }
+
+    pub(super) async fn take_pictures(self: Arc<Self>) {
+        let mut commands = self.pictures.0.subscribe();
+        let mut last = None;
+        while commands.changed().await.is_ok() {
+            if *commands.borrow_and_update() > 0 {
+                continue;
+            }
+            tokio::select! {
+                biased;
+                _ = commands.changed() => commands.mark_changed(),
+                Some(jpeg) = self.picture_when_quiet(&mut last) => {
+                    self.audit.record_picture(self.agent.name.to_string(), self.id.clone(), jpeg);
+                }
+            }
+        }
+    }
+
+    /// `last` is the previous picture as taken and as stored: a page that has not changed is not compressed again.
+    async fn picture_when_quiet(&self, last: &mut Option<(Vec<u8>, Vec<u8>)>) -> Option<Vec<u8>> {
+        tokio::time::sleep(QUIET_TIME).await;
+        self.browser.active_tab().ok().filter(|tab| self.browser.url_of(tab).starts_with("http"))?;
+        let _turn = ONE_AT_A_TIME.acquire().await.ok()?;
+        let taken = self.picture().await?.bytes;
+        if last.as_ref().is_none_or(|(before, _)| *before != taken) {
+            *last = tokio::task::spawn_blocking(|| compress(&taken).map(|jpeg| (taken, jpeg))).await.ok()?;
+        }
+        last.as_ref().map(|(_, jpeg)| jpeg.clone())
+    }
+}
+
+fn compress(picture: &[u8]) -> Option<Vec<u8>> {
+    let (pixels, mut jpeg) = (image::load_from_memory(picture).ok()?.into_rgb8(), Vec::new());
+    JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(&pixels).ok()?;
+    Some(jpeg)
+}

@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -10,7 +11,7 @@ use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream, connect_async_with_config, tungstenite::protocol::WebSocketConfig,
 };
 
-use crate::{eventually, process::Running};
+use crate::{Gateway, eventually, process::Running};
 
 pub struct Chromium {
     socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
@@ -54,18 +55,9 @@ impl Chromium {
 
     /// Sends a DevTools command to the tab, and returns its result.
     pub async fn call(&mut self, method: &str, params: Value) -> Value {
-        self.calls += 1;
-        let mut message = json!({ "id": self.calls, "method": method, "params": params });
-        self.session.iter().for_each(|session| message["sessionId"] = json!(session));
-        self.socket.send(message.to_string().into()).await.unwrap();
-        loop {
-            let mut reply: Value =
-                serde_json::from_slice(&self.socket.next().await.unwrap().unwrap().into_data()).unwrap_or_default();
-            if reply["id"] == self.calls {
-                assert!(reply["error"].is_null(), "{method}: {reply}");
-                return reply["result"].take();
-            }
-        }
+        let mut reply = self.exchange(method, params).await;
+        assert!(reply["error"].is_null(), "{method}: {reply}");
+        reply["result"].take()
     }
 
     pub async fn eval(&mut self, expression: &str) -> Value {
@@ -80,5 +72,96 @@ impl Chromium {
         self.call("Page.navigate", json!({ "url": url })).await;
         eventually("the page loads", async || (self.eval("document.readyState").await == "complete").then_some(()))
             .await;
+    }
+
+    /// Waits for an expression to be true, across page loads.
+    pub async fn until(&mut self, expression: &str) {
+        let evaluate = json!({ "expression": format!("Boolean({expression})") });
+        eventually(expression, async || {
+            (self.exchange("Runtime.evaluate", evaluate.clone()).await["result"]["result"]["value"] == true)
+                .then_some(())
+        })
+        .await;
+    }
+
+    pub async fn until_text(&mut self, text: &str) {
+        self.until(&format!("document.body.innerText.includes({text:?})")).await;
+    }
+
+    /// Clicks an element with the mouse, once it is there and enabled.
+    pub async fn click(&mut self, selector: &str) {
+        let element = format!("document.querySelector({selector:?})");
+        self.until(&format!(
+            "document.readyState === 'complete' && {element}.checkVisibility() && !{element}.disabled"
+        ))
+        .await;
+        self.eval(&format!("{element}.scrollIntoView({{block: 'center'}})")).await;
+        let place = self.place_of(selector).await;
+        self.click_at(place).await;
+    }
+
+    /// The middle of an element, in the window.
+    pub async fn place_of(&mut self, selector: &str) -> [f64; 2] {
+        let area = self.eval(&format!("document.querySelector({selector:?}).getBoundingClientRect().toJSON()")).await;
+        [["x", "width"], ["y", "height"]]
+            .map(|[start, size]| area[start].as_f64().unwrap() + area[size].as_f64().unwrap() / 2.0)
+    }
+
+    pub async fn click_at(&mut self, [x, y]: [f64; 2]) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
+            self.call("Input.dispatchMouseEvent", event).await;
+        }
+    }
+
+    pub async fn type_into(&mut self, selector: &str, text: &str) {
+        self.click(selector).await;
+        self.call("Input.insertText", json!({ "text": text })).await;
+    }
+
+    /// `key` is a letter, `Tab` or `Enter`.
+    pub async fn press(&mut self, key: &str) {
+        let (code, text) = match key {
+            "Tab" => (9, ""),
+            "Enter" => (13, "\r"),
+            letter => (letter.to_uppercase().as_bytes()[0], letter),
+        };
+        for kind in ["keyDown", "keyUp"] {
+            let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
+            self.call("Input.dispatchKeyEvent", event).await;
+        }
+    }
+
+    pub async fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", metrics).await;
+    }
+
+    /// The window, as a PNG.
+    pub async fn screenshot(&mut self) -> Vec<u8> {
+        STANDARD.decode(self.call("Page.captureScreenshot", json!({})).await["data"].as_str().unwrap()).unwrap()
+    }
+
+    /// The owner's browser, signed in to the console with a link from `chaperone console`.
+    pub async fn in_console(gateway: &Gateway) -> Self {
+        let (mut browser, (_, link)) = tokio::join!(Self::start(), gateway.cli(&["console"]));
+        browser.open(link.trim()).await;
+        browser.click("#sign-in button").await;
+        browser.until_text("Waiting for you").await;
+        browser
+    }
+
+    async fn exchange(&mut self, method: &str, params: Value) -> Value {
+        self.calls += 1;
+        let mut message = json!({ "id": self.calls, "method": method, "params": params });
+        self.session.iter().for_each(|session| message["sessionId"] = json!(session));
+        self.socket.send(message.to_string().into()).await.unwrap();
+        loop {
+            let reply: Value =
+                serde_json::from_slice(&self.socket.next().await.unwrap().unwrap().into_data()).unwrap_or_default();
+            if reply["id"] == self.calls {
+                return reply;
+            }
+        }
     }
 }

@@ -43,7 +43,7 @@ async fn the_owner_watches_steers_grants_and_closes() {
 #[tokio::test]
 async fn a_refused_write_is_granted_for_the_session() {
     let (site, gateway) = tokio::join!(Site::http("site.test"), Gateway::start(json!({})));
-    let script = "<input oninput='setInterval(() => fetch(`/widget`, {method: `POST`, body: `a=1`}), 2500)'>";
+    let script = "<input oninput='setInterval(() => fetch(`/widget`, {method: `POST`, body: `a=1`}), 6000)'>";
     let (session, console) = (gateway.open(&site.page("/", script)).await, Console::sign_in(&gateway).await);
     session.ok("fill input x").await;
     let page = format!("/sessions/{}", session.id);

@@ -43,7 +43,7 @@ async fn run_under(gateway: &mut Gateway, policy: &str, url: &str) -> Session {
 async fn a_page_gets_an_exact_rule_suggested_but_never_a_wildcard() {
     let (site, gateway) = tokio::join!(Site::http("site.test"), Gateway::start(json!({})));
     let writes = "['/a/*', '/b/%2A', '/widget'].forEach((path) => fetch(path, {method: 'POST', body: 'a=1'}))";
-    let session = gateway.open(&site.page("/", &format!("<input oninput=\"setTimeout(() => {writes}, 2500)\">"))).await;
+    let session = gateway.open(&site.page("/", &format!("<input oninput=\"setTimeout(() => {writes}, 6000)\">"))).await;
     session.ok("fill input x").await;
     let refusals = async || gateway.trace().await.iter().filter(|event| event["outcome"] == "refused").count();
     eventually("all three are refused", async || (refusals().await == 3).then_some(())).await;

@@ -8,7 +8,8 @@ const PICKED_TYPES = /^(date|time|datetime-local|month|week|color|range)$/;
 function fieldFor(element, isWanted) {
   if (isWanted(element)) return element;
   if (element instanceof HTMLLabelElement && element.control) return element.control;
-  const [only, another] = controlsIn(element).filter(isWanted);
+  const inside = controlsIn(element).filter(isWanted);
+  const [only, another] = inside.length > 1 ? inside.filter(isShown) : inside;
   return only && !another ? only : element;
 }
 
@@ -55,13 +56,19 @@ function beginTyping({ ref, text, replace }) {
 function setPickedValue(field, text) {
   const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
   trial.value = text;
-  if (text && !trial.value) {
-    /** @type {Record<string, string>} */
-    const examples = { date: "2030-01-31", time: "14:30", month: "2030-01", week: "2030-W05" };
-    throw unusable(field, `takes a ${field.type} written like ${examples[field.type] ?? "2030-01-31T14:30"}`);
-  }
+  // A colour or a slider makes up a value of its own, where the others go blank.
+  const isTaken = /^(color|range)$/.test(field.type) ? trial.value === text.toLowerCase() : !text || trial.value !== "";
+  if (!isTaken) throw unusable(field, `takes a ${formatOf(field)}`);
   field.value = text;
   announceChange(field);
+}
+
+/** @param {HTMLInputElement} field */
+function formatOf({ type, min, max, step }) {
+  if (type === "range") return `number from ${min || 0} to ${max || 100}, in steps of ${step || 1}`;
+  /** @type {Record<string, string>} */
+  const examples = { date: "2030-01-31", time: "14:30", month: "2030-01", week: "2030-W05", color: "#ff8800" };
+  return `${type} written like ${examples[type] ?? "2030-01-31T14:30"}`;
 }
 
 /** @param {Element} field */
@@ -114,9 +121,11 @@ function checkable({ ref }) {
 /** The options of a native `select`, or those now shown for an ARIA widget.
  * @param {{ref: number}} request */
 function optionsOf({ ref }) {
-  const element = fieldFor(elementOf(ref), (it) => /^(combobox|listbox)$/.test(roleOf(it)));
+  const combobox = fieldFor(elementOf(ref), (it) => roleOf(it) === "combobox");
+  const element = fieldFor(combobox, (it) => /^(combobox|listbox)$/.test(roleOf(it)));
   refuseSecretField(element);
   if (isDisabled(element)) throw unusable(element, "is disabled");
+  if (isInert(element)) throw unusable(element, "is inert; a dialog may be open");
   const common = {
     ref: refOf(element),
     control: controlOf(element),
@@ -146,9 +155,24 @@ function optionsOf({ ref }) {
       label: nameOf(it),
       value: it.getAttribute("data-value") ?? it.getAttribute("value"),
       disabled: isDisabled(it),
+      isHeld: it.ariaSelected === "true" && nearest(it, (list) => list.ariaMultiSelectable === "true") !== null,
     };
   });
   return { ...common, isNative: false, isMultiple: true, options };
+}
+
+/** @param {Element} element */
+function isInert(element) {
+  const modal = topModal();
+  return (modal && !isInside(element, modal)) || nearest(element, (it) => it.hasAttribute("inert")) !== null;
+}
+
+/** Whether a widget has answered a click on its option: the list closed, the option is marked, or the widget shows it.
+ * @param {{ref: number, option: number}} request */
+function optionTaken({ ref, option }) {
+  const chosen = elementOf(option);
+  if (!isShown(chosen) || (chosen.ariaSelected ?? chosen.ariaChecked) !== "false") return true;
+  return rawValue(elementOf(ref)).includes(nameOf(chosen));
 }
 
 /** @param {{ref: number, indexes: number[]}} request */

@@ -10,6 +10,7 @@ declare const navigation: {
     type: "navigate",
     listener: (event: {
       formData: FormData | null;
+      downloadRequest: string | null;
       destination: { url: string; sameDocument: boolean };
       sourceElement: Element | null;
     }) => void,

@@ -22,6 +22,7 @@ const METHODS = {
   location: () => ({ title: document.title, url: location.href }),
   lookForSecrets: () => void allScopes(),
   optionsOf,
+  optionTaken,
   outline,
   pageText,
   pickCandidate,
@@ -60,7 +61,7 @@ async function call({ method, request, numbering, typable }) {
 
 guardSecretFields();
 guardPresses();
-watchValidation();
+watchReactions();
 attachListeners();
 announceHoldableNavigations();
 Object.assign(globalThis, { chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame } });

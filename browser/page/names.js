@@ -120,3 +120,16 @@ function isLigatureIcon(text, parent) {
   const hasOtherText = () => parent.parentElement?.textContent?.trim() !== text.data.trim();
   return /^\s*[a-z_]+\s*$/.test(text.data) && ICON_FONT.test(getComputedStyle(parent).fontFamily) && hasOtherText();
 }
+
+/** What the markup calls a control that has no name, such as `fa-trash`: often the only clue to an icon.
+ * @param {Element} element */
+function hintOf(element) {
+  /** @param {string} word */
+  const isPlain = (word) => /^[a-z][a-z-]{2,30}$/i.test(word);
+  const inner = [element, ...element.querySelectorAll("i, span, svg, use")].slice(0, 5);
+  const words = inner.flatMap((it) => [...it.classList, it.getAttribute("href")?.split("#")[1] ?? ""]);
+  const icon = words.filter(isPlain).findLast((word) => /icons?-|-icon$|^(fa|bi|mdi|lucide)-/.test(word));
+  // A long list of classes is styling.
+  const classes = element.classList.length <= 4 ? [...element.classList] : [];
+  return icon ?? [element.getAttribute("id") ?? "", ...classes].find(isPlain);
+}

@@ -12,6 +12,10 @@ const CLIPPED = 2; // Off screen or cut to nothing.
 const NAMED = 4; // Its text is already some control's name.
 const DIALOG = 8;
 const POINTING = 16; // The cursor is inherited, so only the outermost element that has it is a control.
+const ROW = 32; // That element has no role, so icons inside it may be controls of their own.
+
+/** Longer text before a field is prose, and not its label. */
+const LONGEST_GUESSED_LABEL = 40;
 
 const OPAQUE_TAGS = new Set(["canvas", "video", "audio", "object", "embed"]);
 
@@ -40,6 +44,7 @@ class Outline {
     this.place = IN_VIEWPORT;
     this.height = innerHeight;
     this.width = innerWidth;
+    this.affordances = new Affordances();
     // Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see.
     this.skipsAriaHidden = queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
   }
@@ -69,18 +74,19 @@ class Outline {
     if (!isPainted && !isInvisible && !isFadingIn(element)) around |= FADED;
 
     const role = roleOf(element);
-    const isClickable = !(around & POINTING) && !CONTROL_ROLES.has(role) && looksClickable(element, style);
+    const affordance = CONTROL_ROLES.has(role) ? undefined : this.affordanceOf(element, style, around);
     const outerPlace = this.place;
     const isCell = display === "table-cell";
     if (isCell && this.text.trim()) this.text += " | ";
     else if (isBlock) this.endLine();
-    if (display !== "contents" && (display !== "inline" || role || isClickable || isFrame(element))) {
+    if (display !== "contents" && (display !== "inline" || role || affordance || isFrame(element))) {
       const box = element.getBoundingClientRect();
       around = this.concealment(element, style, box, around);
+      if (isBlock && parseFloat(style.textIndent) < -900) around |= NAMED;
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
       this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
-    if (!isInvisible) around = this.list(element, role, isClickable, around);
+    if (!isInvisible) around = this.list(element, role, affordance, around);
 
     if (!isField(element) && !OPAQUE_TAGS.has(tag) && !isFrame(element)) {
       let showsText = this.withText && !isInvisible && !(around & (FADED | CLIPPED | NAMED)) ? undefined : false;
@@ -89,7 +95,7 @@ class Outline {
         if (child.nodeType === Node.ELEMENT_NODE) return this.visit(/** @type {Element} */ (child), around);
         if (child.nodeType !== Node.TEXT_NODE || showsText === false) return;
         const data = /** @type {Text} */ (child).data;
-        if (data.trim()) showsText ??= isLegible(style, isBlock);
+        if (data.trim()) showsText ??= isLegible(style);
         if (showsText !== false) this.text += data;
       });
     }
@@ -97,37 +103,30 @@ class Outline {
     this.place = outerPlace;
   }
 
+  /** @param {Element} element @param {CSSStyleDeclaration} style @param {number} around */
+  affordanceOf(element, style, around) {
+    if (around & ROW) return this.affordances.withinRow(element);
+    return around & POINTING ? undefined : this.affordances.of(element, style);
+  }
+
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect} box @param {number} around */
   concealment(element, style, box, around) {
     if (element === document.body || element === document.documentElement) return around;
-    if (around & CLIPPED && style.position === "fixed") around &= ~CLIPPED;
-    if ((box.width <= 1 || box.height <= 1) && style.overflow !== "visible") return around | CLIPPED;
-    const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
     const position = style.position;
-    if (
-      position === "absolute" &&
-      /^(rect\(([01]px,? ?){4}\)|inset\((50|100)%\))$/.test(style.clip === "auto" ? style.clipPath : style.clip)
-    ) {
-      return around | CLIPPED;
-    }
+    if (position === "fixed") around &= ~CLIPPED;
+    if (isCutToNothing(style, box)) return around | CLIPPED;
+    const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
     if (!isOutside || box.width === 0 || box.height === 0) return around;
-    const isBeyondPage =
-      box.right + scrollX <= 0 ||
-      box.bottom + scrollY <= 0 ||
-      (position === "absolute" && box.left > this.width + 2000);
-    if (
-      position !== "fixed" &&
-      (!isBeyondPage ||
-        around & FADED ||
-        nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft) instanceof HTMLDivElement)
-    )
-      return around;
+    if (position === "fixed") return around | CLIPPED;
+    const isBeforePage = box.right + scrollX <= 0 || box.bottom + scrollY <= 0;
+    const isFarAside = position === "absolute" && box.left > this.width + 2000;
+    if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
     return around | (position === "relative" ? FADED : CLIPPED);
   }
 
   /** Lists the element if it is worth a line, and returns what that means for its content.
-   * @param {Element} element @param {string} role @param {boolean} isClickable @param {number} around */
-  list(element, role, isClickable, around) {
+   * @param {Element} element @param {string} role @param {string | undefined} affordance @param {number} around */
+  list(element, role, affordance, around) {
     if (around & CLIPPED) return around;
     if (element instanceof HTMLLabelElement && element.control) {
       const control = element.control;
@@ -136,7 +135,7 @@ class Outline {
     }
     if (CONTROL_ROLES.has(role)) {
       if (standIn(element) === element) this.addControl(element, role);
-      return around | POINTING | (role === "listbox" || role === "treeitem" ? 0 : NAMED);
+      return (around & ~ROW) | POINTING | (role === "listbox" || role === "treeitem" ? 0 : NAMED);
     }
     if (isFrame(element)) {
       const id = frameIds.get(element);
@@ -148,11 +147,8 @@ class Outline {
     } else if (role === "heading" && !(around & NAMED)) {
       this.add(role, nameOf(element, role), element, statesOf(element, role));
       return around | NAMED;
-    } else if (isClickable && isShown(element)) {
-      const content = tidy(contentOf(element, element));
-      const isSmall = content.length <= 200;
-      this.add(role || "generic", nameOf(element, role) || (isSmall ? content : ""), element, ["clickable"]);
-      return around | POINTING | (isSmall ? NAMED : 0);
+    } else if (affordance && isShown(element)) {
+      return this.addRoleless(element, role, affordance, around & ~ROW);
     } else if (role === "img" && this.withText && !(around & NAMED)) {
       const name = nameOf(element, role);
       if (name) this.add(role, name, element);
@@ -160,11 +156,26 @@ class Outline {
     return around;
   }
 
+  /** @param {Element} element @param {string} role @param {string} affordance @param {number} around */
+  addRoleless(element, role, affordance, around) {
+    const content = tidy(contentOf(element, element));
+    const isSmall = content.length <= 200;
+    const [only, another] = isSmall ? controlsIn(element) : [];
+    // A wrapper around one control adds nothing to it.
+    if (only && !another && isShown(only) && nameOf(only) === content) return around | POINTING;
+    const name = nameOf(element, role) || (isSmall ? content : "");
+    this.add(role || "generic", name, element, [affordance, ...(name ? [] : hintState(element))]);
+    // A panel that can be dragged keeps the controls inside it.
+    const inside = affordance === "clickable" ? POINTING | (content ? ROW : 0) : isSmall ? POINTING : 0;
+    return around | inside | (isSmall ? NAMED : 0);
+  }
+
   /** @param {Element} element @param {string} role */
   addControl(element, role) {
     const states = statesOf(element, role);
     if (secretKind(element)) states.unshift("secret");
-    const name = nameOf(element, role) || (isField(element) ? tidy(precedingText(element)) : "");
+    const name = nameOf(element, role) || guessedLabel(element);
+    if (!name) states.push(...hintState(element));
     if (role === "link") {
       return this.add(role, name, element, states, this.withUrls ? (destinationOf(element) ?? "") : "");
     }
@@ -192,12 +203,32 @@ class Outline {
   }
 }
 
-/** @param {Element} element @param {CSSStyleDeclaration} style */
-function looksClickable(element, style) {
-  if (element === document.body || element === document.documentElement || element.localName === "label") return false;
-  const cursor = style.cursor;
-  if (cursor === "pointer" || cursor === "grab" || cursor === "move") return true;
-  return element.hasAttribute("onclick") || element.getAttribute("draggable") === "true";
+/** The words just before a field that has no label. Those before a checkbox usually belong to another one.
+ * @param {Element} element */
+function guessedLabel(element) {
+  const text = isTextField(element) || element instanceof HTMLSelectElement ? tidy(precedingText(element)) : "";
+  return text.length <= LONGEST_GUESSED_LABEL ? text : "";
+}
+
+/** @param {Element} element */
+function hintState(element) {
+  const hint = hintOf(element);
+  return hint ? [`hint=${hint}`] : [];
+}
+
+/** @param {CSSStyleDeclaration} style @param {DOMRect} box */
+function isCutToNothing(style, box) {
+  const isFlat = box.width <= 1 || box.height <= 1;
+  if (isFlat && (style.overflow !== "visible" || style.transform.startsWith("matrix(0, 0, 0,"))) return true;
+  if (style.position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
+  return /^inset\((50|100)%\)$/.test(style.clipPath);
+}
+
+/** Whether the element is out of sight only because a box around it has been scrolled.
+ * @param {Element} element */
+function canBeScrolledTo(element) {
+  const box = nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft);
+  return box !== null && box !== document.scrollingElement;
 }
 
 /** @param {Element} element */
@@ -206,9 +237,9 @@ function isFadingIn(element) {
   return faded?.getAnimations().some((animation) => animation.playState === "running");
 }
 
-/** @param {CSSStyleDeclaration} style @param {boolean} isBlock */
-function isLegible(style, isBlock) {
-  if (parseFloat(style.fontSize) < 2 || (isBlock && parseFloat(style.textIndent) < -900)) return false;
+/** @param {CSSStyleDeclaration} style */
+function isLegible(style) {
+  if (parseFloat(style.fontSize) < 2 || style.contentVisibility === "hidden") return false;
   return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
 }
 

@@ -42,25 +42,32 @@ function hoverRevealer(element) {
   return row && row !== document.body && !row.matches(":hover") ? row : null;
 }
 
-/** @param {Element} element @param {string} purpose */
+/** Tries the element where it is, then scrolled to places that a fixed bar may leave free.
+ * @param {Element} element @param {string} purpose */
 function pointOn(element, purpose) {
+  /** @param {Element | null} hit */
+  const isReached = (hit) =>
+    purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element;
   let obstacle = null;
   for (const block of /** @type {const} */ ([null, "center", "end", "start"])) {
     if (block) element.scrollIntoView({ block, inline: "center", behavior: "instant" });
-    for (const box of element.getClientRects()) {
-      const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
-      const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
-      if (width <= 0 || height <= 0) continue;
-      for (const [across = 0, down = 0] of AIMS) {
-        const [x, y] = [left + width * across, top + height * down];
-        const hit = elementAt(x, y);
-        if (purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element)
-          return { x, y, scrolled: block !== null };
-        obstacle ??= block && hit;
-      }
+    for (const point of pointsInView(element)) {
+      const hit = elementAt(point.x, point.y);
+      if (isReached(hit)) return { ...point, scrolled: block !== null };
+      if (block) obstacle ??= hit;
     }
   }
   throw coveredBy(element, obstacle);
+}
+
+/** @param {Element} element */
+function pointsInView(element) {
+  return [...element.getClientRects()].flatMap((box) => {
+    const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
+    const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
+    if (width <= 0 || height <= 0) return [];
+    return AIMS.map(([across = 0, down = 0]) => ({ x: left + width * across, y: top + height * down }));
+  });
 }
 
 /** @param {Element | null} hit */
@@ -74,16 +81,21 @@ function labelledBy(hit) {
 function pressReaches(hit, element) {
   const reached = nearest(hit, (it) => it === element || isControl(it));
   if (reached === element || labelledBy(hit) === element) return true;
-  if (!reached || (element instanceof HTMLLabelElement && element.control === reached)) return reached !== null;
+  if (!reached) return false;
+  if (element instanceof HTMLLabelElement && element.control === reached) return true;
   // Text inside a button may take no pointer events itself.
   if (isInside(element, reached)) return !isControl(element);
   // A wrapper around one control, such as a web component, is that control.
-  return (
-    isInside(reached, element) &&
-    controlsIn(element).length === 1 &&
-    (isControl(element) || shadowOf(element) !== undefined || !isField(reached)) &&
-    describe(reached).name === describe(element).name
-  );
+  const isWrapper = isInside(reached, element) && controlsIn(element).length === 1;
+  const isRoomy = isField(reached) || areaOf(reached) < areaOf(element) / 2;
+  const isContainer = isRoomy && !isControl(element) && !shadowOf(element);
+  return isWrapper && !isContainer && describe(reached).name === describe(element).name;
+}
+
+/** @param {Element} element */
+function areaOf(element) {
+  const { width, height } = element.getBoundingClientRect();
+  return width * height;
 }
 
 /** @param {Element} element */

@@ -27,6 +27,9 @@ const INPUT_ROLES = {
 function roleOf(element) {
   const declared = element.getAttribute("role")?.trim().split(/\s+/)[0]?.toLowerCase();
   if (declared === undefined || declared === "") return nativeRole(element);
+  // An editor may call its paragraphs "document". To an agent they are places to type.
+  if (!CONTROL_ROLES.has(declared) && isEditingHost(element)) return "textbox";
+  if (/^doc-(backlink|biblioref|glossref|noteref)$/.test(declared)) return "link";
   if (declared !== "none" && declared !== "presentation") return declared === "image" ? "img" : declared;
   // What can take focus keeps its role.
   const native = nativeRole(element);
@@ -160,4 +163,63 @@ function rawValue(element) {
   if (isEditingHost(element)) return /** @type {HTMLElement} */ (element).innerText.trim();
   const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
   return declared ?? (/^(combobox|textbox|searchbox)$/.test(roleOf(element)) ? tidy(contentOf(element, element)) : "");
+}
+
+const DRAG_CLASS = /(^|[\s_-])(draggable|(drag|sortable)[_-]?handle)(\s|$)/i;
+
+/** The selectors of each style sheet's rules that give a pointer cursor. */
+const pointerSelectors = /** @type {WeakMap<CSSStyleSheet, {count: number, selectors: string[]}>} */ (new WeakMap());
+
+/** Recognises controls that have no role, by the signs that a page gives to people. */
+class Affordances {
+  constructor() {
+    const selectors = [...document.styleSheets].flatMap(pointerSelectorsOf);
+    /** `:is` forgives a selector that it cannot parse.
+     * @param {string[]} list */
+    const anyOf = (list) => (list.length ? `:is(${list.join(",").replaceAll(":hover", ":is(*)")})` : "");
+    this.pointing = anyOf(selectors);
+    this.pointingOnHover = anyOf(selectors.filter((selector) => selector.includes(":hover")));
+  }
+
+  /** @param {Element} element @param {CSSStyleDeclaration} style
+   * @returns {"draggable" | "clickable" | "focusable" | undefined} */
+  of(element, style) {
+    if (element === document.body || element === document.documentElement || element.localName === "label") return;
+    const cursor = style.cursor;
+    if (cursor === "pointer" || (this.pointingOnHover && element.matches(this.pointingOnHover))) return "clickable";
+    if (cursor === "grab" || cursor === "move") return "draggable";
+    if (!element.hasAttributes()) return;
+    if (element.hasAttribute("onclick")) return "clickable";
+    if (element.getAttribute("draggable") === "true" || DRAG_CLASS.test(element.getAttribute("class") ?? "")) {
+      return "draggable";
+    }
+    if (element.getAttribute("tabindex") === "0" && !element.firstChild && !isFrame(element)) return "focusable";
+  }
+
+  /** The cursor is inherited, so inside a clickable row only an icon that asks for one itself is a control.
+   * @param {Element} element */
+  withinRow(element) {
+    const isOwn = element.hasAttribute("onclick") || (this.pointing && element.matches(this.pointing));
+    return isOwn && !element.textContent?.trim() ? "clickable" : undefined;
+  }
+}
+
+/** @param {CSSStyleSheet} sheet */
+function pointerSelectorsOf(sheet) {
+  /** @param {CSSRule} rule @returns {string[]} */
+  const read = (rule) => {
+    if (rule instanceof CSSStyleRule) return rule.style.cursor === "pointer" ? [rule.selectorText] : [];
+    return rule instanceof CSSGroupingRule ? [...rule.cssRules].flatMap(read) : [];
+  };
+  try {
+    const count = sheet.cssRules.length;
+    const known = pointerSelectors.get(sheet);
+    if (known?.count === count) return known.selectors;
+    const selectors = [...sheet.cssRules].flatMap(read);
+    pointerSelectors.set(sheet, { count, selectors });
+    return selectors;
+  } catch {
+    // Another origin's sheet cannot be read.
+    return [];
+  }
 }

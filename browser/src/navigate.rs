@@ -30,7 +30,7 @@ impl Browser {
         let (tab, session) = self.begin_navigation()?;
         let navigated = self.devtools.call(&session, page::NavigateParams::new(url.as_str())).await?;
         match navigated.error_text {
-            _ if navigated.is_download == Some(true) => self.await_downloads().await,
+            _ if navigated.is_download == Some(true) => self.await_downloads(true).await,
             Some(reason) => return Err(Error::NavigationFailed(explain(&reason))),
             None => {
                 // The reply can come before the event that says the document has arrived.

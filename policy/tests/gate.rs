@@ -139,6 +139,17 @@ fn other_writes_depend_on_their_cause() {
 }
 
 #[test]
+fn remembering_the_layout_is_upkeep_and_hides_nothing_else() {
+    let layout = r#"{"meta": {"preferences": {"editor": {"isPublishPanelOpen": true}}}}"#;
+    assert_eq!(decide("POST /users/me", layout, &Cause::Timer), Pass(Upkeep));
+    assert_eq!(decide("POST /users/me", layout, &clicked(&["Save"])), Hold(CausedByAgent));
+    assert_eq!(decide("POST /orders", layout, &Cause::Timer), Hold(LooksFinal));
+    assert_eq!(decide("POST /users/me?action=delete", layout, &Cause::Timer), Hold(LooksFinal));
+    let with_more = r#"{"preferences": {"theme": "dark"}, "email": "jo@example.com"}"#;
+    assert_eq!(decide("POST /users/me", with_more, &Cause::Gentle), Hold(CausedByAgent));
+}
+
+#[test]
 fn attribution_fades() {
     let (mut history, now) = (History::default(), Instant::now());
     history.record(button("Continue"), now);
@@ -184,6 +195,7 @@ fn names_read_as_people_read_them() {
                 "Pay £5",
                 "Search & book",
                 "Move to Trash",
+                "Move “Old news” to the bin",
                 "Cancel booking",
                 "Jetzt kaufen",
                 "注文を確定する",

@@ -6,6 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde_json::{Value, json};
+
 use crate::{free_port, http_client, process::Running, root};
 
 pub struct App {
@@ -37,6 +39,12 @@ impl App {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
+    }
+
+    /// Names only the application's host, and has no rules.
+    pub fn policy(&self, capabilities: Value) -> Value {
+        let address = format!("127.0.0.1:{}", self.port);
+        json!({ "allow_domains": ["127.0.0.1"], "allow_private": [address], "capabilities": capabilities })
     }
 
     /// What the application's own database holds.

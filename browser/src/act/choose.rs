@@ -28,11 +28,15 @@ struct List {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Choice {
     r#ref: u64,
     label: String,
     value: Option<String>,
     disabled: bool,
+    /// Already one of several choices, so a click would take it back.
+    #[serde(default)]
+    is_held: bool,
 }
 
 const POLL: Duration = Duration::from_millis(25);
@@ -99,8 +103,23 @@ impl Browser {
             list = self.await_option(element, wanted, 120).await?;
         }
         let (_, choice) = self.choose(&list, wanted)?;
-        self.click(&element.sibling(choice.r#ref), 1).await?;
+        if !choice.is_held {
+            self.click(&element.sibling(choice.r#ref), 1).await?;
+            self.await_taken(element, choice).await?;
+        }
         Ok(choice.label.clone())
+    }
+
+    async fn await_taken(&self, element: &Element, choice: &Choice) -> Result<()> {
+        for _ in 0..40 {
+            let request = json!({ "ref": element.number, "option": choice.r#ref });
+            match self.ask(&element.frame, "optionTaken", request).await {
+                Ok(false) => tokio::time::sleep(POLL).await,
+                Ok(true) | Err(Error::StaleRef(_) | Error::PageChanged) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+        Err(Error::Mismatch(format!("{:?} was clicked, and the list did not take it", choice.label)))
     }
 
     async fn await_option(&self, element: &Element, wanted: &str, polls: u32) -> Result<List> {

@@ -69,7 +69,10 @@ impl Browser {
             ],
         });
         try_join_all(events.collect::<Vec<_>>()).await?;
-        self.read_back(element, field, text, |held, wanted| held.contains(wanted)).await
+        // The text may have been there already, so the field must also have changed.
+        let before = (!field.is_picked && !text.trim().is_empty()).then(|| one_line(&field.before));
+        let has_changed = |held: &str| before.as_deref().is_none_or(|before| held != before && held != essence(before));
+        self.read_back(element, field, text, |held, wanted| held.contains(wanted) && has_changed(held)).await
     }
 
     pub async fn focus(&self, element: &Element) -> Result<Control> {
@@ -126,9 +129,8 @@ impl Browser {
         element: &Element,
         field: Field,
         text: &str,
-        fits: fn(&str, &str) -> bool,
+        fits: impl Fn(&str, &str) -> bool,
     ) -> Result<(Control, Option<String>)> {
-        let essence = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
         let mut held = String::new();
         for pause in [0, 20, 50, 150] {
             if pause > 0 {
@@ -154,4 +156,9 @@ impl Browser {
         }
         Err(Error::Mismatch(format!("the field did not take the text: it holds {shown}")))
     }
+}
+
+/// What no formatting changes.
+fn essence(text: &str) -> String {
+    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }

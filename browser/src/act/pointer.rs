@@ -18,6 +18,7 @@ use crate::{Browser, Element, Error, Result, look::Point};
 struct Aim {
     #[serde(flatten)]
     point: Point,
+    scrolled: bool,
     /// The point is on a row that shows the element once it is hovered.
     reveals: bool,
     control: Control,
@@ -27,12 +28,14 @@ struct Aim {
 const PATIENCE: Duration = Duration::from_millis(700);
 const RETRY: Duration = Duration::from_millis(30);
 const DRAG_STEPS: u8 = 8;
+/// How many pixels a pressed mouse moves before it counts as dragging.
+const DRAG_THRESHOLD: f64 = 8.0;
 
 impl Browser {
     pub async fn click(&self, element: &Element, count: u8) -> Result<Control> {
         let started = Instant::now();
         loop {
-            let (point, control) = self.aim(element, "press").await?;
+            let Aim { point, control, .. } = self.aim(element, "press").await?;
             let session = self.begin_input(Input::Activation(control.clone()))?;
             let presses =
                 (1..=count).flat_map(|nth| [mouse(MousePressed, point, nth), mouse(MouseReleased, point, nth)]);
@@ -53,40 +56,36 @@ impl Browser {
 
     /// Scrolls to the element, and fails as a click would, without clicking.
     pub async fn check_clickable(&self, element: &Element) -> Result<Control> {
-        let (_, control) = self.aim(element, "press").await?;
+        let Aim { control, .. } = self.aim(element, "press").await?;
         self.ask::<IgnoredAny>(&element.frame, "pressLanded", Value::Null).await?;
         Ok(control)
     }
 
     pub async fn hover(&self, element: &Element) -> Result<Control> {
-        let (point, control) = self.aim(element, "hover").await?;
+        let Aim { point, control, .. } = self.aim(element, "hover").await?;
         self.dispatch(&self.begin_input(Input::Gentle)?, [mouse(MouseMoved, point, 0)]).await?;
         Ok(control)
     }
 
     /// Drags with the mouse, which serves pages that follow it and those that use HTML's drag and drop.
     pub async fn drag(&self, from: &Element, to: &Element) -> Result<Control> {
-        self.aim(to, "drop").await?;
-        let (start, control) = self.aim(from, "hover").await?;
+        let goal = self.aim(to, "drop").await?.point;
+        let Aim { point: start, scrolled, control, .. } = self.aim(from, "hover").await?;
         let session = self.begin_input(Input::Gentle)?;
         self.state.lock().drag = None;
         self.devtools.call(&session, SetInterceptDragsParams::new(true)).await?;
         self.dispatch(&session, [mouse(MouseMoved, start, 0), mouse(MousePressed, start, 1)]).await?;
-        let end = self.aim(to, "drop").await.map(|(end, _)| end);
+        let goal = if scrolled {
+            // The drag must have begun before the page scrolls, or it would pick up whatever came under the mouse.
+            self.glide(&session, start, Point { x: start.x + DRAG_THRESHOLD, ..start }).await?;
+            self.aim(to, "drop").await.map(|aim| aim.point)
+        } else {
+            Ok(goal)
+        };
         // With nowhere to go, let go where it began.
-        let (path_end, outcome) = (*end.as_ref().unwrap_or(&start), end.map(|_| control.clone()));
-        for step in 1..=DRAG_STEPS {
-            let point = start.towards(path_end, f64::from(step) / f64::from(DRAG_STEPS));
-            self.dispatch(
-                &session,
-                [DispatchMouseEventParams {
-                    button: Some(MouseButton::Left),
-                    buttons: Some(1),
-                    ..mouse(MouseMoved, point, 0)
-                }],
-            )
-            .await?;
-        }
+        let path_end = *goal.as_ref().unwrap_or(&start);
+        let outcome = goal.map(|_| control.clone());
+        self.glide(&session, start, path_end).await?;
         self.begin_input(Input::Activation(Control { role: "dragged".into(), searches: false, ..control }))?;
         let carried = self.state.lock().drag.take();
         if let Some(data) = carried.and_then(|data| serde_json::from_value::<DragData>(data).ok()) {
@@ -99,6 +98,16 @@ impl Browser {
         }
         self.dispatch(&session, [mouse(MouseReleased, path_end, 1)]).await?;
         outcome
+    }
+
+    /// Moves the pressed mouse step by step, as pages that follow it expect.
+    async fn glide(&self, session: &str, start: Point, end: Point) -> Result<()> {
+        for step in 1..=DRAG_STEPS {
+            let moved = mouse(MouseMoved, start.towards(end, f64::from(step) / f64::from(DRAG_STEPS)), 0);
+            let pressed = DispatchMouseEventParams { button: Some(MouseButton::Left), buttons: Some(1), ..moved };
+            self.dispatch(session, [pressed]).await?;
+        }
+        Ok(())
     }
 
     /// Scrolls `within`, or the page. Returns the position before, the position now and the greatest.
@@ -137,7 +146,7 @@ impl Browser {
         self.state.lock().frames.get(frame)?.parent.clone()
     }
 
-    async fn aim(&self, element: &Element, purpose: &str) -> Result<(Point, Control)> {
+    async fn aim(&self, element: &Element, purpose: &str) -> Result<Aim> {
         let started = Instant::now();
         loop {
             let is_last_try = started.elapsed() > PATIENCE;
@@ -146,7 +155,7 @@ impl Browser {
                     self.dispatch(&self.begin_input(Input::Gentle)?, [mouse(MouseMoved, aim.point, 0)]).await?;
                 }
                 Ok(aim) if aim.reveals => return Err(Error::NotActionable("the element stays off screen".into())),
-                Ok(aim) => return Ok((aim.point, aim.control)),
+                Ok(aim) => return Ok(aim),
                 Err(Error::Covered(_) | Error::NotActionable(_)) if !is_last_try => tokio::time::sleep(RETRY).await,
                 Err(error) => return Err(error),
             }
@@ -165,6 +174,8 @@ impl Browser {
                 self.ask::<IgnoredAny>(&tab, "drawn", Value::Null).await?;
             }
             aim.point = self.point_in_tab(&element.frame, local, true).await?;
+            // The frame's parents may have been.
+            aim.scrolled = true;
         }
         Ok(aim)
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    Browser, Result,
+    Browser, Happening, Result,
     devtools::state::{ASKING_TIME, Progress, State, Tab},
     look::{Item, print_changes},
 };
@@ -19,6 +19,8 @@ pub struct Changes {
     pub removed: usize,
     /// The field for which the browser refused to submit a form, and why.
     pub invalid: Option<String>,
+    /// Whether the page changed or asked its server for anything at all.
+    pub has_reacted: bool,
 }
 
 /// A long poll never ends.
@@ -55,23 +57,37 @@ impl Browser {
             self.await_usable(tab).await?;
         }
         self.await_popups(since).await;
-        self.await_downloads().await;
+        let is_expected = self.state.lock().has_attachment(since);
+        self.await_downloads(is_expected).await;
         Ok(())
     }
 
     /// What has changed in a frame since an action began there.
-    pub async fn changes(&self, frame: &str) -> Result<Changes> {
+    pub async fn changes(&self, frame: &str, since: Instant) -> Result<Changes> {
         #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
         struct Report {
             items: Vec<Item>,
             removed: usize,
             invalid: Option<String>,
+            has_reacted: bool,
+            is_downloading: bool,
         }
-        let Report { items, removed, invalid } = self.ask_naming(frame, "reportChanges", Value::Null).await?;
-        Ok(Changes { lines: print_changes(items, &self.redactor()), removed, invalid })
+        let Report { items, removed, invalid, has_reacted, is_downloading } =
+            self.ask_naming(frame, "reportChanges", Value::Null).await?;
+        self.await_downloads(is_downloading).await;
+        let has_reacted = has_reacted || self.state.lock().requests.back().is_some_and(|last| last.started >= since);
+        Ok(Changes { lines: print_changes(items, &self.redactor()), removed, invalid, has_reacted })
     }
 
-    pub(crate) async fn await_downloads(&self) {
+    /// The browser announces a download a moment after the page or the server has asked for it, hence `is_expected`.
+    pub(crate) async fn await_downloads(&self, is_expected: bool) {
+        let is_download =
+            |it: &Happening| matches!(it, Happening::Downloaded { .. } | Happening::DownloadFailed { .. });
+        let has_begun = |state: &State| !state.downloads.is_empty() || state.happenings.iter().any(is_download);
+        if is_expected {
+            self.within(REQUEST_PATIENCE, has_begun).await;
+        }
         self.within(DOWNLOAD_PATIENCE, |state| state.downloads.is_empty()).await;
     }
 
@@ -85,5 +101,17 @@ impl Browser {
                 || state.visible_tabs().any(|tab| tab.opened_at > since && is_opening(tab))
         };
         self.within(POPUP_PATIENCE, |state| !is_pending(state)).await;
+    }
+}
+
+impl State {
+    /// Whether a navigation since `since` was answered, and yet brought its frame no document.
+    fn has_attachment(&self, since: Instant) -> bool {
+        self.requests.iter().rev().take_while(|it| it.started >= since).any(|request| {
+            let frame = self.frames.get(&request.frame);
+            let is_shown = frame.is_some_and(|it| it.loader == request.loader) || self.is_navigating(&request.frame);
+            let was_read = request.is_over && request.failure.is_none();
+            request.kind == "document" && request.status == Some(200) && !is_shown && !was_read
+        })
     }
 }

@@ -45,7 +45,10 @@ impl Item {
         // A page chooses its own roles and levels.
         self.role.retain(|c| c.is_ascii_alphabetic());
         self.states.iter_mut().for_each(|state| state.retain(|c| c.is_ascii_alphanumeric() || "=-".contains(c)));
+        // What only opens a panel is not final, whatever it says; `submit` on it would cost the owner a prompt.
+        let opens_something = self.states.iter().any(|state| state.starts_with("expanded"));
         if matches!(self.role.as_str(), "button" | "link" | "menuitem" | "generic")
+            && !opens_something
             && reading_of(&self.name) == Reading::Final
         {
             self.states.insert(0, "final".into());

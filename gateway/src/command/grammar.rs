@@ -193,13 +193,17 @@ pub enum Get {
     /// An element's inner HTML, without the bodies of scripts
     Html(Long),
     /// A field's value
-    Value { target: Target },
+    Value(Long),
     /// An element's position and size
     Box { target: Target },
     /// An element's main computed styles
     Styles { target: Target },
     /// An attribute
-    Attr { target: Target, name: String },
+    Attr {
+        #[command(flatten)]
+        of: Long,
+        name: String,
+    },
     /// How many elements match
     Count { selector: String },
     /// The page's title

@@ -63,6 +63,8 @@ impl Session {
                 (said, element.frame().to_owned(), frames)
             }
         };
+        report.expects_reaction =
+            matches!(command, Command::Click { .. } | Command::Dblclick { .. } | Command::Drag { .. });
         if frames > 0 {
             self.settle(&tab, &frame, frames, report).await?;
         }
@@ -75,7 +77,7 @@ impl Session {
             self.browser.settle(tab, report.started, frames).await?;
             let has_stayed =
                 self.browser.loaded_at(tab) < Some(report.started) && self.browser.active_tab().as_deref() == Ok(tab);
-            Result::<_>::Ok(if has_stayed { self.browser.changes(frame).await.ok() } else { None })
+            Result::<_>::Ok(if has_stayed { self.browser.changes(frame, report.started).await.ok() } else { None })
         };
         tokio::select! {
             biased;

@@ -28,11 +28,18 @@ enum Need {
     Input,
 }
 
+/// What cuts a command short.
+enum Stop {
+    Dialog,
+    /// By the approval's id.
+    Hold(String),
+}
+
 impl Session {
     pub(super) async fn execute(self: &Arc<Self>, command: &Command, deadline: Instant, wants_images: bool) -> Draft {
         self.browser.let_type_passwords(self.agent.settings().policy.grants(Capability::FillSecrets));
-        let mut report =
-            Report::new(!matches!(need(command), Need::Read | Need::Nothing) || is_tab_or_dialog_action(command));
+        let is_action = matches!(need(command), Need::Leave | Need::Input) || is_tab_or_dialog_action(command);
+        let mut report = Report::new(is_action);
         let result = tokio::select! {
             biased;
             why = self.ended() => Err(why),
@@ -76,38 +83,43 @@ impl Session {
         report.started = Instant::now();
         let activations = self.browser.activation_count();
         let had_dialog = self.browser.dialog().is_some();
-        let stopped = async {
-            tokio::select! {
-                _ = self.browser.dialog_opened(), if need != Need::Nothing => None,
-                approval = self.blocking_hold(), if matches!(need, Need::Read | Need::Input) => Some(approval),
-                else => std::future::pending().await,
-            }
-        };
         let outcome = tokio::select! {
             biased;
-            stop = stopped => Err(stop),
+            stop = self.stopped(need) => Err(stop),
             result = self.dispatch(command, report, wants_images) => Ok(result),
         };
         let result = match outcome {
             Ok(result) => result,
-            Err(Some(approval)) => self.held_screenshot(command, wants_images, report.held_by(approval)).await,
-            // The dialog is the action's result, and the report tells of it.
-            Err(None)
-                if self.browser.activation_count() > activations
-                    || matches!(command, Command::Eval { .. }) && !had_dialog =>
-            {
-                Ok(Output::default())
+            Err(Stop::Hold(approval)) => self.held_screenshot(command, wants_images, report.held_by(approval)).await,
+            Err(Stop::Dialog) => {
+                let is_script = matches!(command, Command::Eval { .. }) && !had_dialog;
+                self.stopped_by_dialog(need, is_script || self.browser.activation_count() > activations)
             }
-            Err(None) => Err(Failure::failed(
-                "dialog_open",
-                self.browser.dialog().as_ref().map(describe_dialog).unwrap_or_default(),
-            )),
         };
         drop(turn);
         match (command, report.awaited.clone()) {
             (Command::Submit(_), Some(id)) if result.is_ok() => self.await_approval(&id, report).await,
             _ => result,
         }
+    }
+
+    async fn stopped(&self, need: Need) -> Stop {
+        tokio::select! {
+            _ = self.browser.dialog_opened(), if need != Need::Nothing => Stop::Dialog,
+            approval = self.blocking_hold(), if matches!(need, Need::Read | Need::Input) => Stop::Hold(approval),
+            else => std::future::pending().await,
+        }
+    }
+
+    /// A dialog that an action caused is its result, and the report tells of it. One that keeps a page from being left
+    /// means that the command has not done its work.
+    fn stopped_by_dialog(&self, need: Need, has_acted: bool) -> Result<Output> {
+        let dialog = self.browser.dialog();
+        let has_stayed = need == Need::Leave && dialog.as_ref().is_some_and(|it| it.kind == "beforeunload");
+        if has_acted && !has_stayed {
+            return Ok(Output::default());
+        }
+        Err(Failure::failed("dialog_open", dialog.as_ref().map(describe_dialog).unwrap_or_default()))
     }
 
     /// Resolves to the approval that keeps the active tab's page from answering.

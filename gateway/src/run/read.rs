@@ -37,14 +37,12 @@ impl Session {
             }
             Get::Text(Long { target, all }) => (read(target, "text").await?, *all),
             Get::Html(Long { target, all }) => (read(target, "html").await?, *all),
-            Get::Value { target } => (read(target, "value").await?, true),
+            Get::Value(Long { target, all }) => (read(target, "value").await?, *all),
             Get::Styles { target } => (read(target, "styles").await?, true),
-            Get::Attr { target, name } => {
+            Get::Attr { of: Long { target, all }, name } => {
                 let value = browser.attribute(&browser.locate(target).await?, name).await?;
-                (
-                    value.ok_or_else(|| Failure::failed("not_found", format!("{target} has no attribute {name:?}")))?,
-                    true,
-                )
+                let absent = || Failure::failed("not_found", format!("{target} has no attribute {name:?}"));
+                (value.ok_or_else(absent)?, *all)
             }
             Get::Title => (browser.location().await?.title, false),
             Get::Url => (browser.url_of(&browser.active_tab()?), true),

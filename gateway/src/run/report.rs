@@ -28,6 +28,8 @@ pub(super) struct Report {
     pub names_page: bool,
     /// The output is data, so the changes go to `stderr` although this is an action.
     pub keeps_stdout: bool,
+    /// Nothing can be read back after this input, so the reply says if the page seemed to ignore it.
+    pub expects_reaction: bool,
 }
 
 /// A hold that is still gathering its evidence gets this long to appear in the reply that caused it.
@@ -43,6 +45,7 @@ impl Report {
             page: None,
             names_page: false,
             keeps_stdout: false,
+            expects_reaction: false,
         }
     }
 
@@ -59,7 +62,16 @@ impl Session {
             return Draft { failure: Some(self.ended().await), ..Draft::default() };
         }
         let _ = timeout(DECISION_PATIENCE, self.guard.decided()).await;
-        let mut changes = self.tell_happenings(&report, failure.is_none()).await;
+        let (mut changes, failed_load) = self.tell_happenings(&report).await;
+        if let Some(message) = failed_load.filter(|_| failure.is_none()) {
+            let is_own =
+                self.browser.active_tab().is_ok_and(|tab| self.browser.loaded_at(&tab) >= Some(report.started));
+            if is_own && report.is_action && report.awaited.is_none() {
+                failure = Some(Failure::failed("navigation_failed", message));
+            } else {
+                changes.insert(0, Change::new(ChangeKind::Navigation, message));
+            }
+        }
         for notice in self.guard.take_notices() {
             let is_awaited = notice.approval.is_some() && notice.approval == report.awaited;
             if is_awaited {
@@ -80,7 +92,13 @@ impl Session {
                 _ => changes.push(notice.change),
             }
         }
-        changes.extend(report.page.take().and_then(page_change));
+        if let Some(page) = report.page.take() {
+            if let Some(why) = page.invalid.as_ref().filter(|_| failure.is_none()) {
+                failure = Some(Failure::failed("form_invalid", format!("the form was not sent: {why}")));
+            }
+            let is_only_news = report.expects_reaction && changes.is_empty() && failure.is_none();
+            changes.extend(page_change(page, is_only_news));
+        }
         if let Some(dialog) =
             self.browser.dialog().filter(|_| failure.as_ref().is_none_or(|it| it.code != "dialog_open"))
         {
@@ -123,7 +141,8 @@ impl Session {
         }
     }
 
-    async fn tell_happenings(&self, report: &Report, has_succeeded: bool) -> Vec<Change> {
+    /// Returns the changes, and what to say if the active tab ended on a page that did not load.
+    async fn tell_happenings(&self, report: &Report) -> (Vec<Change>, Option<String>) {
         let active = self.browser.active_tab().unwrap_or_default();
         let (mut changes, mut navigation) = (Vec::new(), None);
         for happening in self.browser.take_happenings() {
@@ -159,17 +178,10 @@ impl Session {
             });
         }
         changes.dedup();
-        match navigation {
-            Some(true) if has_succeeded => changes.insert(
-                0,
-                Change::new(ChangeKind::Navigation, format!("{} did not load.", self.browser.url_of(&active))),
-            ),
-            Some(false) if !report.names_page && self.blocking_hold().now_or_never().is_none() => {
-                changes.insert(0, Change::new(ChangeKind::Navigation, format!("Now on {}", self.whereabouts().await)));
-            }
-            _ => {}
+        if navigation == Some(false) && !report.names_page && self.blocking_hold().now_or_never().is_none() {
+            changes.insert(0, Change::new(ChangeKind::Navigation, format!("Now on {}", self.whereabouts().await)));
         }
-        changes
+        (changes, (navigation == Some(true)).then(|| format!("{} did not load", self.browser.url_of(&active))))
     }
 
     async fn keep_download(&self, name: String, file: std::path::PathBuf) -> String {
@@ -185,12 +197,15 @@ impl Session {
     }
 }
 
-fn page_change(Changes { lines, removed, invalid }: Changes) -> Option<Change> {
-    let text = match invalid {
-        Some(invalid) => format!("The form was not sent. {invalid}"),
-        None if !lines.is_empty() => "New or changed on the page:".into(),
-        None if removed > 0 => "Something was removed from the page.".into(),
-        None => return None,
+fn page_change(Changes { lines, removed, has_reacted, .. }: Changes, is_only_news: bool) -> Option<Change> {
+    let text = if !lines.is_empty() {
+        "New or changed on the page:"
+    } else if removed > 0 {
+        "Something was removed from the page."
+    } else if is_only_news && !has_reacted {
+        "No change was seen on the page so far."
+    } else {
+        return None;
     };
     Some(Change { lines, ..Change::new(ChangeKind::Page, text) })
 }

@@ -63,7 +63,7 @@ static FINAL: LazyLock<Regex> = LazyLock::new(|| {
         "(^|^yes |^permanently | and | then )({PURCHASE_WORDS}|send|publish|unpublish|post|tweet|submit|confirm|approve\
          |delete|remove|trash|erase|destroy|unsubscribe|withdraw|revoke|terminate|deactivate|refund)( |$)\
          |^(yes )?cancel .|^(place|complete|finish|make) (.* )?(order|purchase|payment|booking|reservation|checkout|bid)\
-         |^(move to|empty) (the )?(trash|bin)|^close (my |this )?account\
+         |^(move (.* )?to|empty) (the )?(trash|bin)|^close (my |this )?account\
          |(^| )(kaufen|bestellen|bezahlen|buchen|senden|absenden|löschen|stornieren|kündigen|veröffentlichen|envoyer\
          |supprimer|publier|confirmer|enviar|eliminar|borrar|publicar|confirmar|excluir|invia|elimina|pubblica|conferma\
          |verzenden|verwijderen|отправить|удалить)( |$)|{PURCHASE_SIGNS}|送信|削除|投稿する|公開する|发送|删除|发布|보내기|삭제"

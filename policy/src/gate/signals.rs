@@ -55,6 +55,8 @@ mod vocabulary {
         "autocomplete", "autosave", "autosaves", "draft", "drafts", "poll", "presence", "search", "suggest",
         "suggestion", "suggestions", "typeahead", "typing",
     ];
+    /// What an application calls its memory of panels, tours and layout.
+    pub const PREFERENCES: Vocabulary = &["preferences", "prefs"];
     pub const ANALYTICS: Vocabulary = &[
         "analytics", "collect", "gtag", "matomo", "metrics", "pageview", "rum", "sentry", "telemetry", "tracking",
     ];
@@ -114,7 +116,9 @@ impl Signals {
 
     fn of_write(request: &Request, identity: String, mut said: Vec<String>) -> Self {
         let mut named = Vec::new();
-        for (name, value) in request.parameters() {
+        // A preference such as `isPublishPanelOpen` names no action.
+        let only_prefers = !request.fields.is_empty() && request.fields.iter().all(|(name, _)| is_preference(name));
+        for (name, value) in request.parameters().filter(|(name, _)| !(only_prefers && is_preference(name))) {
             let name_words = words(&name);
             if name_words.last().is_some_and(|last| STATE_NAMES.contains(&last.as_str())) && value.len() <= 20 {
                 // A switch such as `comment_status=open` names no action; only its value can.
@@ -143,7 +147,7 @@ impl Signals {
             is_final,
             is_purchase: is_purchase && !destroys && !says(&["refund"]),
             is_ordinary: is_tentative || has(&said, ORDINARY),
-            is_upkeep: is_heartbeat || has(&said, UPKEEP) || joined.contains("autosave"),
+            is_upkeep: is_heartbeat || only_prefers || has(&said, UPKEEP) || joined.contains("autosave"),
             is_heartbeat,
             is_analytics: has(&said, ANALYTICS),
             ..Self::default()
@@ -153,6 +157,11 @@ impl Signals {
 
 fn has(said: &[String], vocabulary: Vocabulary) -> bool {
     said.iter().any(|word| vocabulary.contains(&word.as_str()))
+}
+
+/// A field nested in a store of preferences, as in `meta.preferences.sidebar`.
+fn is_preference(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(parents, _)| has(&words(parents), PREFERENCES))
 }
 
 /// Forms send their unticked switches too.

@@ -29,7 +29,18 @@ function aim({ ref, purpose }) {
   const point = pointOn(element, purpose);
   expectedPress = purpose === "press" ? { element } : null;
   watchChanges();
-  return { ...point, reveals: false, control: controlOf(control) };
+  return { ...point, reveals: false, approachY: approachTo(element, point.x), control: controlOf(control) };
+}
+
+/** Pop-up lists may ignore the first item that the mouse enters, in case they opened under it. A hand passes over the
+ * item above on its way, at the height returned.
+ * @param {Element} element @param {number} x */
+function approachTo(element, x) {
+  const item = element.closest("li");
+  const [list, above] = [item?.parentElement, item?.previousElementSibling];
+  if (!list || !above || list.matches(":hover") || getComputedStyle(list).position !== "absolute") return null;
+  const y = above.getBoundingClientRect().bottom - 2;
+  return isInside(elementAt(x, y), above) ? y : null;
 }
 
 /** For a control that shows only while its row is hovered, the row.

@@ -189,18 +189,20 @@ class Affordances {
     if (cursor === "pointer" || (this.pointingOnHover && element.matches(this.pointingOnHover))) return "clickable";
     if (cursor === "grab" || cursor === "move") return "draggable";
     if (!element.hasAttributes()) return;
-    if (element.hasAttribute("onclick")) return "clickable";
+    // An anchor that leads nowhere and marks no place is there for a script.
+    if (element.matches("[onclick], a[title], a[class]:not([name], [id])")) return "clickable";
     if (element.getAttribute("draggable") === "true" || DRAG_CLASS.test(element.getAttribute("class") ?? "")) {
       return "draggable";
     }
     if (element.getAttribute("tabindex") === "0" && !element.firstChild && !isFrame(element)) return "focusable";
   }
 
-  /** The cursor is inherited, so inside a clickable row only an icon that asks for one itself is a control.
+  /** The cursor is inherited, so inside a clickable row a control is an icon or a list item that asks for one itself.
    * @param {Element} element */
   withinRow(element) {
-    const isOwn = element.hasAttribute("onclick") || (this.pointing && element.matches(this.pointing));
-    return isOwn && !element.textContent?.trim() ? "clickable" : undefined;
+    if (element.hasAttribute("onclick")) return "clickable";
+    const isPart = element.localName !== "li" && element.textContent?.trim();
+    return !isPart && this.pointing && element.matches(this.pointing) ? "clickable" : undefined;
   }
 }
 

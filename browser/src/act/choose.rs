@@ -94,7 +94,7 @@ impl Browser {
     async fn pick_from_widget(&self, element: &Element, wanted: &str) -> Result<String> {
         let mut list = self.options(element).await?;
         if list.options.is_empty() {
-            self.click(element, 1).await?;
+            self.unfold(element).await?;
             list = self.await_option(element, wanted, if list.takes_text { 8 } else { 60 }).await?;
         }
         if list.takes_text && matches!(self.choose(&list, wanted), Err(Error::NotFound(_))) {
@@ -108,6 +108,17 @@ impl Browser {
             self.await_taken(element, choice).await?;
         }
         Ok(choice.label.clone())
+    }
+
+    /// A combobox may lie under the chips of its own choices. It then opens by the key that ARIA prescribes.
+    async fn unfold(&self, element: &Element) -> Result<()> {
+        match self.click(element, 1).await {
+            Err(covered @ Error::Covered(_)) => {
+                self.focus(element).await.map_err(|_| covered)?;
+                self.press(&"ArrowDown".parse().map_err(Error::BadArgument)?).await.map(drop)
+            }
+            clicked => clicked.map(drop),
+        }
     }
 
     async fn await_taken(&self, element: &Element, choice: &Choice) -> Result<()> {

@@ -15,10 +15,13 @@ use serde_json::{Value, json};
 use crate::{Browser, Element, Error, Result, look::Point};
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Aim {
     #[serde(flatten)]
     point: Point,
     scrolled: bool,
+    /// Where the mouse should pass first, straight above the point.
+    approach_y: Option<f64>,
     /// The point is on a row that shows the element once it is hovered.
     reveals: bool,
     control: Control,
@@ -30,6 +33,8 @@ const RETRY: Duration = Duration::from_millis(30);
 const DRAG_STEPS: u8 = 8;
 /// How many pixels a pressed mouse moves before it counts as dragging.
 const DRAG_THRESHOLD: f64 = 8.0;
+/// A sortable list makes room only once the mouse has passed the middle of an item.
+const DRAG_OVERSHOOT: f64 = 3.0;
 
 impl Browser {
     pub async fn click(&self, element: &Element, count: u8) -> Result<Control> {
@@ -83,7 +88,7 @@ impl Browser {
             Ok(goal)
         };
         // With nowhere to go, let go where it began.
-        let path_end = *goal.as_ref().unwrap_or(&start);
+        let path_end = goal.as_ref().map_or(start, |goal| start.past(*goal, DRAG_OVERSHOOT));
         let outcome = goal.map(|_| control.clone());
         self.glide(&session, start, path_end).await?;
         self.begin_input(Input::Activation(Control { role: "dragged".into(), searches: false, ..control }))?;
@@ -155,7 +160,13 @@ impl Browser {
                     self.dispatch(&self.begin_input(Input::Gentle)?, [mouse(MouseMoved, aim.point, 0)]).await?;
                 }
                 Ok(aim) if aim.reveals => return Err(Error::NotActionable("the element stays off screen".into())),
-                Ok(aim) => return Ok(aim),
+                Ok(aim) => {
+                    if let Some(y) = aim.approach_y {
+                        let passing = mouse(MouseMoved, Point { y, ..aim.point }, 0);
+                        self.dispatch(&self.begin_input(Input::Gentle)?, [passing]).await?;
+                    }
+                    return Ok(aim);
+                }
                 Err(Error::Covered(_) | Error::NotActionable(_)) if !is_last_try => tokio::time::sleep(RETRY).await,
                 Err(error) => return Err(error),
             }
@@ -174,7 +185,8 @@ impl Browser {
                 self.ask::<IgnoredAny>(&tab, "drawn", Value::Null).await?;
             }
             aim.point = self.point_in_tab(&element.frame, local, true).await?;
-            // The frame's parents may have been.
+            aim.approach_y = aim.approach_y.map(|y| y + aim.point.y - local.y);
+            // The frame's parents may have scrolled.
             aim.scrolled = true;
         }
         Ok(aim)

@@ -20,6 +20,12 @@ impl Point {
     pub fn towards(self, end: Point, share: f64) -> Point {
         Point { x: self.x + (end.x - self.x) * share, y: self.y + (end.y - self.y) * share }
     }
+
+    /// `end`, and up to `extra` further along each axis.
+    pub fn past(self, end: Point, extra: f64) -> Point {
+        let further = |from: f64, to: f64| to + (to - from).clamp(-extra, extra);
+        Point { x: further(self.x, end.x), y: further(self.y, end.y) }
+    }
 }
 
 impl Rect {

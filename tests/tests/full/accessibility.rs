@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use chaperone_tests::{Gateway, Session, Site, app::App, chromium::Chromium, eventually};
+use chaperone_tests::{Gateway, Session, Site, app::App, chromium::Chromium};
 use serde_json::{Value, json};
 
 const CONTROL_ROLES: &str = "button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio \
@@ -78,12 +78,10 @@ impl Pair {
             self.chromium.eval(&format!("document.querySelector({selector:?}).value = {value:?}")).await;
         }
         self.agent.expect("press Enter", 0, "Now on").await;
-        self.chromium.eval(&format!("document.querySelector({:?}).form.submit()", fields[0].0)).await;
-        let has_left = async || {
-            let history = self.chromium.call("Page.getNavigationHistory", json!({})).await;
-            (history["entries"].as_array()?.last()?["url"] != url).then_some(())
-        };
-        eventually("Chromium signs in", has_left).await;
+        let form = format!("document.querySelector({:?}).form", fields[0].0);
+        let post =
+            format!("fetch({form}.action, {{ method: 'POST', body: new FormData({form}) }}).then(it => it.redirected)");
+        assert_eq!(self.chromium.eval(&post).await, true, "Chromium signs in");
     }
 
     async fn open(&mut self, url: &str) {

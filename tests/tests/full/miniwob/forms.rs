@@ -72,7 +72,7 @@ async fn whole_forms() {
         "click-link" => player.click("generic", &player.quoted()).await,
         "focus-text-2" => {
             let [field] = player.read(r"(\d)");
-            player.act("focus", &player.all("textbox").await[position(&field)], &[]).await;
+            player.act("click", &player.all("textbox").await[position(&field)], &[]).await;
         }
         "login-user" => {
             let [user, password] = player.read("\"(.*?)\".*\"(.*?)\"");
@@ -97,7 +97,8 @@ async fn whole_forms() {
 }
 
 async fn copy_with_keys(player: &Player) {
-    let fields = player.all("textbox").await;
+    let mut fields = player.all("textbox").await;
+    fields.sort_by_key(|field| field.value.is_empty());
     player.act("focus", &fields[0], &[]).await;
     player.press("Control+a").await;
     player.press("Control+c").await;

@@ -517,3 +517,19 @@ async fn a_service_with_an_untrusted_certificate_gets_no_token() {
     assert_eq!(report.matches("invalid peer certificate").count(), chats.len(), "{report}");
     assert!(chats.iter().all(|chat| chat.record().calls.is_empty()));
 }
+
+#[tokio::test]
+async fn reloaded_routing_moves_a_waiting_hold_and_its_deciders() {
+    let (mut gateway, [slack, discord]) = chat::unstarted([Service::Slack, Service::Discord], json!({})).await;
+    gateway.configure(json!({ "agents": { "agent": { "chat": ["slack"] } } }));
+    gateway.restart().await;
+    let order = Order::ask(&gateway).await;
+    slack.shows(0, "Approve this").await;
+    gateway.configure(json!({ "agents": { "agent": { "chat": ["discord"] } } }));
+    discord.shows(0, "Approve this").await;
+    slack.press(0, "Approve").await;
+    slack.notes("no longer decided in this channel").await;
+    assert_eq!(order.times_placed(), 0);
+    discord.press(0, "Approve").await;
+    slack.shows(0, "Approved and done").await;
+}

@@ -89,7 +89,7 @@ impl Courier {
     /// Returns whether there was anything to send.
     async fn bring_up_to_date(&self, mut copy: MessageCopy) -> Result<bool> {
         let approval = self.wiring.desk.get(&copy.approval).await?;
-        let notice = Notice::new(approval, &copy.handle, self.wiring.public_url.as_ref());
+        let mut notice = Notice::new(approval, &copy.handle, self.wiring.public_url.as_ref());
         let stage = Stage::of(&notice.approval);
         let (reached, result) = match &copy.posted {
             Some(_) if stage == copy.stage => return Ok(false),
@@ -101,30 +101,35 @@ impl Courier {
             None if stage != Stage::Asked => (Stage::Closed, Ok(false)),
             None if !self.wiring.routes(&notice.approval, &self.channel) => return Ok(false),
             None => {
-                copy.posted = Some(self.post(notice, &mut copy).await?);
+                copy.posted = Some(self.post(&mut notice, &mut copy).await?);
                 (stage, Ok(true))
             }
         };
         self.wiring.copies().save(&MessageCopy { stage: reached, ..copy }).await?;
+        // Only now, so that a prompt on record is one that a later gateway can find.
+        if reached == Stage::Asked {
+            self.record_sent(notice.approval);
+        }
         result
     }
 
-    async fn post(&self, mut notice: Notice, copy: &mut MessageCopy) -> Result<Value> {
+    async fn post(&self, notice: &mut Notice, copy: &mut MessageCopy) -> Result<Value> {
+        if !notice.approval.has_screenshot {
+            return self.channel.service.post(notice, None).await;
+        }
         let is_overdue = self.backoff.failures >= ROUNDS_FOR_SCREENSHOT;
-        let posted = if !notice.approval.has_screenshot {
-            self.channel.service.post(&notice, None).await?
-        } else {
-            match self.post_with_screenshot(&notice, copy).await {
-                Err(error) if error.is_refusal() || (is_overdue && error.demanded_wait().is_none()) => {
-                    notice.lacks_screenshot = true;
-                    let posted = self.channel.service.post(&notice, None).await?;
-                    tracing::warn!(channel = %self.channel.name, "a prompt went without its screenshot: {error}");
-                    posted
-                }
-                posted => posted?,
+        match self.post_with_screenshot(notice, copy).await {
+            Err(error) if error.is_refusal() || (is_overdue && error.demanded_wait().is_none()) => {
+                notice.lacks_screenshot = true;
+                let posted = self.channel.service.post(notice, None).await?;
+                tracing::warn!(channel = %self.channel.name, "a prompt went without its screenshot: {error}");
+                Ok(posted)
             }
-        };
-        let Approval { id, agent, session, .. } = notice.approval;
+            posted => posted,
+        }
+    }
+
+    fn record_sent(&self, Approval { id, agent, session, .. }: Approval) {
         self.wiring.audit.record(Entry {
             agent: Some(agent),
             session: Some(session),
@@ -133,7 +138,6 @@ impl Courier {
             outcome: Outcome::Done,
             detail: Redactor::default().all(json!({ "channel": *self.channel.name, "job": "sending the prompt" })),
         });
-        Ok(posted)
     }
 
     async fn post_with_screenshot(&self, notice: &Notice, copy: &mut MessageCopy) -> Result<Value> {

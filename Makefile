@@ -1,4 +1,4 @@
-.PHONY: run test test-full demo check docs
+.PHONY: run test test-full demo bench check docs
 
 RELEASE = cargo build --release --locked --workspace --bins
 TEST = cargo test --locked --workspace --no-fail-fast
@@ -20,6 +20,11 @@ demo: ## Play the owner while a scripted agent buys from a real shop
 	@scripts/install-deps demo
 	$(RELEASE)
 	target/release/demo
+
+bench: ## Chaperone beside agent-browser, Playwright MCP, Squid and a bare Chromium; ONLY=WORD picks parts
+	@scripts/install-deps bench
+	$(RELEASE) --features chaperone-tests/bench
+	target/release/bench $(ONLY)
 
 check: ## Formatting, lints and types
 	@scripts/install-deps test

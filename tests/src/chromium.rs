@@ -25,8 +25,12 @@ pub struct Chromium {
 
 impl Chromium {
     pub async fn start() -> Self {
+        Self::start_program("chromium").await
+    }
+
+    pub async fn start_program(program: &str) -> Self {
         let profile = tempfile::tempdir().unwrap();
-        let mut command = Command::new("chromium");
+        let mut command = Command::new(program);
         command.args([
             "--headless",
             "--remote-debugging-port=0",

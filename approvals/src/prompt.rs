@@ -45,6 +45,10 @@ pub enum Subject {
     Visit,
     /// A host outside the policy, under `on_outside: ask`.
     Host,
+    /// The agent asks the owner to take its tab over.
+    Handoff,
+    /// A login has expired.
+    Renewal,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

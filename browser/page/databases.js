@@ -8,7 +8,16 @@
  * @typedef {{name: string, version: number, stores: SavedStore[]}} SavedDatabase
  */
 
-const TYPED_ARRAYS = { i8: Int8Array, ui8: Uint8Array, i16: Int16Array, ui16: Uint16Array, i32: Int32Array, ui32: Uint32Array, f32: Float32Array, f64: Float64Array };
+const TYPED_ARRAYS = {
+  i8: Int8Array,
+  ui8: Uint8Array,
+  i16: Int16Array,
+  ui16: Uint16Array,
+  i32: Int32Array,
+  ui32: Uint32Array,
+  f32: Float32Array,
+  f64: Float64Array,
+};
 
 /** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
 function resultOf(request) {
@@ -23,7 +32,9 @@ async function exportDatabases() {
   const saved = [];
   for (const { name = "" } of await indexedDB.databases()) {
     const database = await resultOf(indexedDB.open(name));
-    const stores = await Promise.all([...database.objectStoreNames].map((it) => exportStore(database.transaction(it).objectStore(it))));
+    const stores = await Promise.all(
+      [...database.objectStoreNames].map((it) => exportStore(database.transaction(it).objectStore(it))),
+    );
     saved.push({ name, version: database.version, stores });
     database.close();
   }
@@ -41,7 +52,8 @@ async function exportStore(store) {
   const [keys, values] = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
   const records = values.map((value, index) => {
     const key = keys[index];
-    const savedKey = store.keyPath !== null ? {} : typeof key === "string" ? { key } : { keyEncoded: encodeStored(key) };
+    const savedKey =
+      store.keyPath !== null ? {} : typeof key === "string" ? { key } : { keyEncoded: encodeStored(key) };
     return { ...savedKey, ...(typeof value === "string" ? { value } : { valueEncoded: encodeStored(value) }) };
   });
   return { name: store.name, autoIncrement: store.autoIncrement, ...keyPathOf(store.keyPath), indexes, records };
@@ -56,7 +68,8 @@ async function importDatabases({ databases }) {
       for (const { name, keyPath, keyPathArray, autoIncrement, indexes, records } of stores) {
         const store = opening.result.createObjectStore(name, { keyPath: keyPathArray ?? keyPath, autoIncrement });
         for (const index of indexes) store.createIndex(index.name, index.keyPathArray ?? index.keyPath ?? "", index);
-        for (const it of records) store.put(it.value ?? decodeStored(it.valueEncoded), it.key ?? decodeStored(it.keyEncoded));
+        for (const it of records)
+          store.put(it.value ?? decodeStored(it.valueEncoded), it.key ?? decodeStored(it.keyEncoded));
       }
     };
     (await resultOf(opening)).close();
@@ -72,7 +85,8 @@ function encodeStored(value, depth = 0) {
   const base64 = (bytes) => btoa(Array.from(new Uint8Array(bytes), (byte) => String.fromCharCode(byte)).join(""));
   if (value === undefined || value === null || depth > 30) return { v: value === null ? "null" : "undefined" };
   if (typeof value === "bigint") return { bi: String(value) };
-  if (typeof value !== "object") return typeof value === "number" && !Number.isFinite(value) ? { v: String(value) } : value;
+  if (typeof value !== "object")
+    return typeof value === "number" && !Number.isFinite(value) ? { v: String(value) } : value;
   if (value instanceof Date) return { d: value.toJSON() };
   if (value instanceof ArrayBuffer) return { ab: { b: base64(value) } };
   if (value instanceof Map) return { map: [...value].map(encode) };
@@ -96,5 +110,7 @@ function decodeStored(saved) {
   if ("map" in saved) return new Map(saved.map.map(decodeStored));
   if ("set" in saved) return new Set(saved.set.map(decodeStored));
   if ("a" in saved) return saved.a.map(decodeStored);
-  return Object.fromEntries((saved.o ?? []).map((/** @type {{k: string, v: unknown}} */ { k, v }) => [k, decodeStored(v)]));
+  return Object.fromEntries(
+    (saved.o ?? []).map((/** @type {{k: string, v: unknown}} */ { k, v }) => [k, decodeStored(v)]),
+  );
 }

@@ -8,8 +8,10 @@ const reportedSecrets = /** @type {Set<string>} */ (new Set());
 /** Fields judged plain. Labels are costly to read, so this holds until a field or the set of labels changes. */
 let plainFields = new WeakSet();
 let labelCount = 0;
-/** The kinds of secret field that take input: none, unless the policy says so. */
-let typableSecrets = /** @type {SecretKind[]} */ ([]);
+/** The kinds of secret field that take input. An agent's input always follows a call that sets this; the owner's does not. */
+let typableSecrets = /** @type {SecretKind[]} */ (["password", "payment"]);
+/** What was last typed into each field. A page may take a field away as soon as it has been filled. */
+const typedValues = /** @type {Map<HTMLInputElement, string>} */ (new Map());
 
 const PASSWORD_WORDS = new RegExp(SETTINGS.passwordField);
 const PAYMENT_WORDS = new RegExp(SETTINGS.paymentField);
@@ -49,7 +51,7 @@ function judgeField(field) {
   const isMasked =
     field.type === "password" ||
     /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
-  if (isMasked || /password|one-time-code/i.test(autocomplete)) return "password";
+  if (isMasked || isCodeBox(field) || /password|one-time-code/i.test(autocomplete)) return "password";
   // "Enter your email to reset your password" labels no password.
   const mayHoldOne = !/^(email|search|select.*)$/.test(field.type) && !/username|email/.test(autocomplete);
   return mayHoldOne && phrases.some((it) => PASSWORD_WORDS.test(it) && !/ (hint|search) /.test(it))
@@ -84,7 +86,7 @@ function asWords(label) {
 function newSecrets() {
   const labels = document.getElementsByTagName("label").length;
   if (labels !== labelCount) [plainFields, labelCount] = [new WeakSet(), labels];
-  const found = [];
+  const found = takeTypedSecrets();
   for (const field of /** @type {HTMLInputElement[]} */ (queryAll("input, textarea", knownScopes()))) {
     if (!field.value && !field.defaultValue) continue;
     // A page may show a password by copying it into a plain field.
@@ -96,6 +98,19 @@ function newSecrets() {
     found.push(...values);
   }
   return found;
+}
+
+function takeTypedSecrets() {
+  const values = [...typedValues.values()];
+  typedValues.clear();
+  // A code may be spread over a row of boxes.
+  return [...values, values.filter((value) => value.length === 1).join("")].filter(Boolean);
+}
+
+/** @param {Element} field */
+function isCodeBox(field) {
+  const row = field.parentElement?.parentElement;
+  return field.getAttribute("maxlength") === "1" && (row?.querySelectorAll("input[maxlength='1']").length ?? 0) >= 4;
 }
 
 /** @param {HTMLInputElement} field */
@@ -126,6 +141,13 @@ function guardSecretFields() {
       if (takesOut ? secretKind(field) : isOffLimits(field)) swallow(event);
     });
   }
+  listenFirst("input", () => {
+    const field = focusedElement();
+    if (field instanceof HTMLInputElement && secretKind(field)) typedValues.set(field, field.value);
+  });
+  // A frame that is removed may get no last word, so what was typed is told once the typing is over.
+  for (const type of ["change", "submit"])
+    listenFirst(type, () => [...typedValues.values()].some((value) => value.length > 1) && tellGateway({}));
   listenFirst("pagehide", () => tellGateway({}));
   listenFirst("DOMContentLoaded", () => document.querySelector("input[type=password]") && tellGateway({}));
 }

@@ -119,7 +119,7 @@ impl Browser {
         self.state.lock().requests.iter().cloned().collect()
     }
 
-    pub(crate) fn learn(&self, secrets: &[String]) {
+    pub fn learn(&self, secrets: &[String]) {
         if !secrets.is_empty() {
             let mut redactor = self.redactor.write();
             secrets.iter().for_each(|secret| redactor.learn(secret));

@@ -22,13 +22,11 @@ pub enum Error {
     #[error("{0}")]
     Mismatch(String),
     #[error(
-        "this is a password field, which an agent may not use; the owner can allow it with \
-         `capabilities: [fill_secrets]`"
+        "this is a password field, which an agent may not use; ask the owner with `handoff REASON`, or they can allow \
+         it with `capabilities: [fill_secrets]`"
     )]
     PasswordField,
-    #[error(
-        "this is a payment field, which an agent may never use; ask the owner to save a payment method on the site"
-    )]
+    #[error("this is a payment field, which an agent may never use; ask the owner to fill it, with `handoff REASON`")]
     PaymentField,
     #[error("the field or selection holds a secret, so only Tab, Enter and Escape may be pressed there")]
     SecretSelection,

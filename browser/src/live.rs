@@ -1,7 +1,10 @@
 //! The owner's own view of a tab, and their mouse and keyboard. Nothing here is redacted, recorded or kept.
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
-    input::{DispatchKeyEventParams, DispatchKeyEventType, DispatchMouseEventParams, DispatchMouseEventType, InsertTextParams, MouseButton},
+    input::{
+        DispatchKeyEventParams, DispatchKeyEventType, DispatchMouseEventParams, DispatchMouseEventType,
+        InsertTextParams, MouseButton,
+    },
     page::{ScreencastFrameAckParams, StartScreencastFormat, StartScreencastParams, StopScreencastParams},
 };
 use serde::{Deserialize, Serialize};
@@ -12,11 +15,31 @@ use crate::{Browser, Result, devtools::state::State};
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum OwnerInput {
-    Mouse { phase: Phase, x: f64, y: f64, buttons: i64, clicks: i64, modifiers: i64 },
-    Wheel { x: f64, y: f64, delta_x: f64, delta_y: f64 },
-    Key { phase: Phase, key: String, code: String, key_code: i64, modifiers: i64 },
+    Mouse {
+        phase: Phase,
+        x: f64,
+        y: f64,
+        buttons: i64,
+        clicks: i64,
+        modifiers: i64,
+    },
+    Wheel {
+        x: f64,
+        y: f64,
+        delta_x: f64,
+        delta_y: f64,
+    },
+    Key {
+        phase: Phase,
+        key: String,
+        code: String,
+        key_code: i64,
+        modifiers: i64,
+    },
     /// Pasted, or composed with an input method.
-    Text { text: String },
+    Text {
+        text: String,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -67,13 +90,15 @@ impl Browser {
     }
 
     /// Lets a person type into secret fields, or ends that. Either way, what pages logged and fetched is forgotten.
-    pub async fn let_owner_type(&self, allowed: bool) {
+    /// Returns whether redaction has learned all that the pages' secret fields hold.
+    pub async fn let_owner_type(&self, allowed: bool) -> bool {
         self.state.lock().is_owner_typing = allowed;
-        self.collect_secrets().await;
+        let has_learned = self.collect_secrets().await;
         let mut state = self.state.lock();
         state.console.clear();
         state.requests.retain(|request| !request.is_over);
         state.last_snapshots.clear();
+        has_learned
     }
 
     pub fn give(&self, input: OwnerInput) -> Result<()> {
@@ -82,7 +107,10 @@ impl Browser {
             OwnerInput::Text { text } => self.devtools.send(&session, InsertTextParams::new(text)),
             OwnerInput::Wheel { x, y, delta_x, delta_y } => {
                 let wheel = DispatchMouseEventParams::new(DispatchMouseEventType::MouseWheel, x, y);
-                self.devtools.send(&session, DispatchMouseEventParams { delta_x: Some(delta_x), delta_y: Some(delta_y), ..wheel });
+                self.devtools.send(
+                    &session,
+                    DispatchMouseEventParams { delta_x: Some(delta_x), delta_y: Some(delta_y), ..wheel },
+                );
             }
             OwnerInput::Mouse { phase, x, y, buttons, clicks, modifiers } => {
                 let kind = match phase {
@@ -92,14 +120,38 @@ impl Browser {
                 };
                 let button = (phase != Phase::Move || buttons > 0).then_some(MouseButton::Left);
                 let (buttons, click_count, modifiers) = (Some(buttons), Some(clicks), Some(modifiers));
-                self.devtools.send(&session, DispatchMouseEventParams { button, buttons, click_count, modifiers, ..DispatchMouseEventParams::new(kind, x, y) });
+                self.devtools.send(
+                    &session,
+                    DispatchMouseEventParams {
+                        button,
+                        buttons,
+                        click_count,
+                        modifiers,
+                        ..DispatchMouseEventParams::new(kind, x, y)
+                    },
+                );
             }
             OwnerInput::Key { phase, key, code, key_code, modifiers } => {
-                let text = if key == "Enter" { Some("\r".into()) } else { Some(key.clone()).filter(|key| key.chars().count() == 1) };
+                let text = if key == "Enter" {
+                    Some("\r".into())
+                } else {
+                    Some(key.clone()).filter(|key| key.chars().count() == 1)
+                };
                 let text = text.filter(|_| phase == Phase::Down && modifiers & CONTROL_OR_META == 0);
                 let kind = if phase == Phase::Up { DispatchKeyEventType::KeyUp } else { DispatchKeyEventType::KeyDown };
-                let (key, code, windows_virtual_key_code, modifiers) = (Some(key), Some(code), Some(key_code), Some(modifiers));
-                self.devtools.send(&session, DispatchKeyEventParams { key, code, windows_virtual_key_code, modifiers, text, ..DispatchKeyEventParams::new(kind) });
+                let (key, code, windows_virtual_key_code, modifiers) =
+                    (Some(key), Some(code), Some(key_code), Some(modifiers));
+                self.devtools.send(
+                    &session,
+                    DispatchKeyEventParams {
+                        key,
+                        code,
+                        windows_virtual_key_code,
+                        modifiers,
+                        text,
+                        ..DispatchKeyEventParams::new(kind)
+                    },
+                );
             }
         }
         Ok(())
@@ -115,7 +167,8 @@ impl LiveView<'_> {
             let is_new = |state: &State| {
                 let tab = state.active_tab().ok()?;
                 let has_moved = tab.session != self.session || self.popup(state).is_some();
-                (has_moved || state.screencast.is_some() || self.without_picture(state) != self.shown).then_some(has_moved)
+                (has_moved || state.screencast.is_some() || self.without_picture(state) != self.shown)
+                    .then_some(has_moved)
             };
             if browser.until(is_new).await? {
                 continue;
@@ -137,7 +190,8 @@ impl LiveView<'_> {
     }
 
     fn popup(&self, state: &State) -> Option<String> {
-        let popup = state.visible_tabs().find(|tab| tab.opener.as_ref() == Some(&state.active) && tab.opened_at > self.opened);
+        let popup =
+            state.visible_tabs().find(|tab| tab.opener.as_ref() == Some(&state.active) && tab.opened_at > self.opened);
         popup.map(|tab| tab.id.clone())
     }
 
@@ -146,7 +200,10 @@ impl LiveView<'_> {
         if let Some(popup) = self.popup(&state) {
             state.active = popup;
         }
-        let Some(session) = state.active_tab().ok().map(|tab| tab.session.clone()).filter(|it| *it != self.session) else { return };
+        let Some(session) = state.active_tab().ok().map(|tab| tab.session.clone()).filter(|it| *it != self.session)
+        else {
+            return;
+        };
         self.stop();
         state.screencast = None;
         let start = StartScreencastParams::builder().format(StartScreencastFormat::Jpeg).quality(80).build();

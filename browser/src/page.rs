@@ -38,7 +38,7 @@ macro_rules! page_files {
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
         "tree" "events" "closed-roots" "frames" "roles" "names" "secrets" "refs" "locate" "outline" "pointer" "fields"
-        "changes" "evidence" "ink" "read" "main"
+        "changes" "evidence" "ink" "read" "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
     format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})")
@@ -82,8 +82,8 @@ impl Browser {
         .await?
     }
 
-    /// Every call reports new secrets, so any will do.
-    pub(crate) async fn collect_secrets(&self) {
+    /// Every call reports new secrets, so any will do. Returns whether the active tab could be asked and all answered.
+    pub(crate) async fn collect_secrets(&self) -> bool {
         let frames: Vec<_> = {
             let state = self.state.lock();
             let answers =
@@ -96,7 +96,8 @@ impl Browser {
                 .collect()
         };
         let calls = frames.iter().map(|frame| self.ask::<IgnoredAny>(frame, "lookForSecrets", Value::Null));
-        let _ = tokio::time::timeout(FRAME_PATIENCE, join_all(calls)).await;
+        let have_answered = tokio::time::timeout(FRAME_PATIENCE, join_all(calls)).await.is_ok();
+        have_answered && self.active_tab().is_ok_and(|tab| frames.contains(&tab))
     }
 
     /// Tells a frame's script which of its elements hold its child frames.
@@ -153,7 +154,7 @@ impl Browser {
         if let Value::Object(call) = &mut call {
             let state = self.state.lock();
             let (next, known) = state.refs.numbering(&world.unique_id);
-            call.insert("typable".into(), json!(state.may_type_passwords.then_some("password").as_slice()));
+            call.insert("typable".into(), json!(state.typable_secrets()));
             call.extend(is_naming.then(|| ("numbering".into(), json!({ "next": next, "known": known }))));
         }
         let call =

@@ -1,59 +1,18 @@
 //! Cookies, web storage and scripts: what the `storage` and `script` capabilities grant.
 
-use std::collections::BTreeSet;
-
+use chaperone_logins::{Cookie, StorageState};
 use chaperone_policy::attribution::Input;
 use chromiumoxide_cdp::cdp::{
-    browser_protocol::{network, page, storage},
+    browser_protocol::{network, storage},
     js_protocol::runtime::EvaluateParams,
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
-use url::Url;
 
 use crate::{
     Browser, Error, Result,
     devtools::{connection::BROWSER, events::Evaluated},
 };
-
-/// Playwright's storage-state format.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct StorageState {
-    pub cookies: Vec<Cookie>,
-    #[serde(default)]
-    pub origins: Vec<OriginState>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Cookie {
-    pub name: String,
-    pub value: String,
-    pub domain: String,
-    pub path: String,
-    /// Seconds since 1970; -1 for a session cookie.
-    #[serde(default)]
-    pub expires: f64,
-    #[serde(default)]
-    pub http_only: bool,
-    #[serde(default)]
-    pub secure: bool,
-    #[serde(default = "lax")]
-    pub same_site: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct OriginState {
-    pub origin: String,
-    pub local_storage: Vec<StoredItem>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct StoredItem {
-    pub name: String,
-    pub value: String,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -95,20 +54,6 @@ impl Browser {
         self.ask(&self.chosen_frame()?, "useStorage", json!({ "area": area, "clear": clear, "set": set })).await
     }
 
-    pub async fn export_state(&self) -> Result<StorageState> {
-        let visited: BTreeSet<String> = self.state.lock().origins.clone();
-        let blank =
-            visited.into_iter().map(|origin| OriginState { origin, local_storage: Vec::new() }).collect::<Vec<_>>();
-        let mut origins = self.merge_origins(&blank).await?;
-        origins.retain(|origin| !origin.local_storage.is_empty());
-        Ok(StorageState { cookies: self.cookies().await?, origins })
-    }
-
-    pub async fn import_state(&self, state: &StorageState) -> Result<()> {
-        self.set_cookies(state.cookies.iter().map(Cookie::as_parameter).collect()).await?;
-        self.merge_origins(&state.origins).await.map(drop)
-    }
-
     /// Runs the agent's script in the page's own world.
     pub async fn evaluate(&self, script: &str) -> Result<Option<Value>> {
         let frame = self.chosen_frame()?;
@@ -138,48 +83,7 @@ impl Browser {
         }
     }
 
-    async fn set_cookies(&self, cookies: Vec<network::CookieParam>) -> Result<()> {
+    pub(crate) async fn set_cookies(&self, cookies: Vec<network::CookieParam>) -> Result<()> {
         self.devtools.call(BROWSER, storage::SetCookiesParams::new(cookies)).await.map(drop)
     }
-
-    /// Adds to each origin's local storage, and returns what each then holds.
-    async fn merge_origins(&self, origins: &[OriginState]) -> Result<Vec<OriginState>> {
-        self.with_hidden_tab(async |session, frame| {
-            let mut merged = Vec::new();
-            for OriginState { origin, local_storage } in origins {
-                let url = Url::parse(origin).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                let url = url.ok_or_else(|| Error::BadArgument(format!("{origin:?} is not a web origin")))?;
-                let loader = self.devtools.call(session, page::NavigateParams::new(url)).await?.loader_id;
-                self.until(|state| {
-                    (Some(&state.frames.get(frame)?.loader) == loader.as_ref().map(|id| id.inner())).then_some(())
-                })
-                .await?;
-                let set: Vec<_> = local_storage.iter().map(|item| (&item.name, &item.value)).collect();
-                let items: Vec<(String, String)> =
-                    self.ask(frame, "useStorage", json!({ "area": "local", "set": set })).await?;
-                let local_storage = items.into_iter().map(|(name, value)| StoredItem { name, value }).collect();
-                merged.push(OriginState { origin: origin.clone(), local_storage });
-            }
-            Ok(merged)
-        })
-        .await
-    }
-}
-
-impl Cookie {
-    fn as_parameter(&self) -> network::CookieParam {
-        network::CookieParam {
-            domain: Some(self.domain.clone()),
-            path: Some(self.path.clone()),
-            secure: Some(self.secure),
-            http_only: Some(self.http_only),
-            same_site: self.same_site.parse().ok(),
-            expires: (self.expires > 0.0).then(|| network::TimeSinceEpoch::new(self.expires)),
-            ..network::CookieParam::new(&self.name, &self.value)
-        }
-    }
-}
-
-fn lax() -> String {
-    "Lax".into()
 }

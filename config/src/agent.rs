@@ -29,6 +29,8 @@ pub struct Agent {
     pub max_sessions: Option<usize>,
     /// The channels in which its holds are shown, and may be decided.
     pub chat: Vec<ChannelName>,
+    /// Whether it may keep its own cookies and storage from session to session.
+    pub profiles: bool,
     mcp_servers: Option<Vec<Server>>,
     mcp_tools: Option<Vec<Tool>>,
     pub policy: Policy,
@@ -48,6 +50,11 @@ impl Agent {
 pub struct AgentName(String);
 
 impl AgentName {
+    /// For the owner's own sign-in sessions. No configured agent can have it.
+    pub fn owner() -> Self {
+        Self("(owner)".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

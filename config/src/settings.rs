@@ -24,6 +24,8 @@ pub struct Config {
     pub public_url: Option<Url>,
     pub data_dir: PathBuf,
     pub owner_token_env: Option<String>,
+    /// The variable that holds the key for saved logins. Absent: a key file in the data folder.
+    pub login_key_env: Option<String>,
     /// How long a hold waits for the owner.
     #[serde(with = "humantime_serde")]
     pub approval_timeout: Duration,
@@ -46,6 +48,7 @@ impl Default for Config {
             public_url: None,
             data_dir: "data".into(),
             owner_token_env: None,
+            login_key_env: None,
             approval_timeout: Duration::from_secs(10 * 60),
             trace_retention: None,
             browser: Browser::default(),

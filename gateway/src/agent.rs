@@ -15,6 +15,7 @@ pub struct Agent {
     pub workspace: Workspace,
     settings: RwLock<Arc<chaperone_config::Agent>>,
     is_removed: AtomicBool,
+    is_entrusted: AtomicBool,
     /// Held while one of its named sessions starts, so that two first commands share one.
     pub starting: tokio::sync::Mutex<()>,
 }
@@ -26,6 +27,7 @@ impl Agent {
             workspace: Workspace::open(&settings.workspace)?,
             settings: RwLock::new(settings.into()),
             is_removed: AtomicBool::new(false),
+            is_entrusted: AtomicBool::new(false),
             starting: Default::default(),
         })
     }
@@ -45,6 +47,15 @@ impl Agent {
     /// Whether it has been taken out of the configuration since the gateway started.
     pub fn is_removed(&self) -> bool {
         self.is_removed.load(Ordering::SeqCst)
+    }
+
+    /// Whether it has a login, or has had a handoff since the gateway started.
+    pub fn is_entrusted(&self) -> bool {
+        self.is_entrusted.load(Ordering::SeqCst)
+    }
+
+    pub fn entrust(&self) {
+        self.is_entrusted.store(true, Ordering::SeqCst);
     }
 
     pub fn set_removed(&self, is_removed: bool) {

@@ -7,6 +7,7 @@ use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Database, Entry, Kind, Outcome};
 use chaperone_browser::{LaunchOptions, Launcher};
 use chaperone_config::{AgentName, Config, Isolation};
+use chaperone_logins::Vault;
 use chaperone_policy::secrets::Redactor;
 use chaperone_proxy::{Dialer, Resolver, Tcp};
 use parking_lot::Mutex;
@@ -16,6 +17,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     agent::Agent,
     credentials::{Credentials, create_private_folder},
+    logins::key_source,
     session::{Sessions, WarmPool},
     stop_switch::StopSwitch,
 };
@@ -29,6 +31,7 @@ pub struct Gateway {
     pub database: Database,
     pub audit: Audit,
     pub desk: Arc<Desk>,
+    pub vault: Arc<Vault>,
     pub dialer: Arc<Dialer>,
     pub browsers: WarmPool,
     pub sessions: Sessions,
@@ -58,6 +61,9 @@ impl Gateway {
                 Arc::new(agent.with_context(|| format!("cannot open {}", settings.workspace.display()))?),
             );
         }
+        let vault = Arc::new(Vault::new(&database, key_source(&config)?));
+        let granted: Vec<String> = vault.list().await?.into_iter().flat_map(|login| login.agents).collect();
+        agents.values().filter(|agent| granted.contains(&agent.name.to_string())).for_each(|agent| agent.entrust());
         let audit = Audit::start(database.clone());
         Ok(Arc::new(Self {
             desk: Desk::open(&database, audit.clone()).await?,
@@ -70,6 +76,7 @@ impl Gateway {
             address,
             agents,
             credentials,
+            vault,
             database,
             audit,
             _lock: lock,

@@ -11,6 +11,7 @@ mod failure;
 mod gateway;
 mod guard;
 mod http;
+mod logins;
 mod mcp;
 mod reload;
 mod reply;

@@ -6,7 +6,9 @@ use crate::{Cookie, StorageState};
 pub enum ImportError {
     #[error("line {line}, column {column}: this is not a Playwright storage state, which is an object with `cookies`")]
     NotStorageState { line: usize, column: usize },
-    #[error("line {0}: a cookies.txt line has seven fields with tabs between: domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name, value")]
+    #[error(
+        "line {0}: a cookies.txt line has seven fields with tabs between: domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name, value"
+    )]
     NotCookieLine(usize),
     #[error("the file holds no cookie and no storage")]
     Empty,
@@ -14,7 +16,8 @@ pub enum ImportError {
 
 pub fn import(text: &str) -> Result<StorageState, ImportError> {
     let state = if text.trim_start().starts_with(['{', '[']) {
-        serde_json::from_str(text).map_err(|error| ImportError::NotStorageState { line: error.line(), column: error.column() })?
+        serde_json::from_str(text)
+            .map_err(|error| ImportError::NotStorageState { line: error.line(), column: error.column() })?
     } else {
         let is_cookie = |line: &str| !line.trim().is_empty() && (!line.starts_with('#') || line.starts_with(HTTP_ONLY));
         let lines = text.lines().enumerate().filter(|(_, line)| is_cookie(line));
@@ -37,6 +40,15 @@ fn cookie(line: &str) -> Option<Cookie> {
         seconds => seconds.parse().ok()?,
     };
     let (name, value) = (fields.next()?.to_owned(), fields.next().unwrap_or_default().to_owned());
-    let cookie = Cookie { name, value, domain, path, expires, http_only: line.starts_with(HTTP_ONLY), secure, same_site: "Lax".into() };
+    let cookie = Cookie {
+        name,
+        value,
+        domain,
+        path,
+        expires,
+        http_only: line.starts_with(HTTP_ONLY),
+        secure,
+        same_site: "Lax".into(),
+    };
     cookie.host().map(|_| cookie)
 }

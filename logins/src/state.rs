@@ -68,7 +68,8 @@ impl StorageState {
     /// Whether nothing is left that could keep anyone signed in.
     pub fn has_run_out(&self, now: SystemTime) -> bool {
         let now = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        self.cookies.iter().all(|cookie| cookie.expires > 0.0 && cookie.expires < now) && self.origins.iter().all(OriginState::is_empty)
+        self.cookies.iter().all(|cookie| cookie.expires > 0.0 && cookie.expires < now)
+            && self.origins.iter().all(OriginState::is_empty)
     }
 
     /// The values that could sign someone in, for redaction to learn.
@@ -106,7 +107,8 @@ fn collect(name: &str, value: &str, stands_alone: bool, secrets: &mut Vec<String
     if let Ok(json @ (Value::Object(_) | Value::Array(_) | Value::String(_))) = serde_json::from_str(value) {
         return collect_json(name, &json, secrets);
     }
-    let is_setting = value.len() < 8 || value.contains(' ') || (value.len() < 16 && value.bytes().all(|b| b.is_ascii_alphabetic()));
+    let is_setting =
+        value.len() < 8 || value.contains(' ') || (value.len() < 16 && value.bytes().all(|b| b.is_ascii_alphabetic()));
     let is_shaped = value.len() >= 16 && !value.contains([' ', '/']) && is_token("", value);
     if is_shaped || (stands_alone && !is_setting) || (value.len() >= 8 && is_secret_parameter(name, value)) {
         secrets.push(value.to_owned());
@@ -122,8 +124,12 @@ fn collect_json(name: &str, json: &Value, secrets: &mut Vec<String>) {
         Value::Object(map) => {
             // IndexedDB's records and encoded objects keep a value's name beside it.
             let label = ["k", "key"].iter().find_map(|key| map.get(*key)?.as_str());
-            let name_of = |key: &'_ str| if matches!(key, "v" | "value") { label.unwrap_or(name).to_owned() } else { key.to_owned() };
-            map.iter().filter(|(key, _)| label.is_none() || *key != "key").for_each(|(key, value)| collect_json(&name_of(key), value, secrets));
+            let name_of = |key: &'_ str| {
+                if matches!(key, "v" | "value") { label.unwrap_or(name).to_owned() } else { key.to_owned() }
+            };
+            map.iter()
+                .filter(|(key, _)| label.is_none() || *key != "key")
+                .for_each(|(key, value)| collect_json(&name_of(key), value, secrets));
         }
         _ => {}
     }

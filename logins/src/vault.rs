@@ -54,7 +54,9 @@ pub enum VaultError {
     KeyUnreadable(PathBuf, std::io::Error),
     #[error("the key for saved logins must be 64 hex digits, as from `openssl rand -hex 32`")]
     KeyMalformed,
-    #[error("{0:?} was saved under another key; put that key back, or remove the record and save it again. Nothing was changed")]
+    #[error(
+        "{0:?} was saved under another key; put that key back, or remove the record and save it again. Nothing was changed"
+    )]
     WrongKey(String),
     #[error("the record of {0:?} is damaged; restore it from a backup, or save it again. Nothing was changed")]
     Damaged(String),
@@ -71,11 +73,14 @@ impl Vault {
 
     /// Logins first, then profiles.
     pub async fn list(&self) -> Result<Vec<Entry>> {
-        let entries = sqlx::query_as("SELECT holder, name, url, version, saved_at, expires_at FROM vault ORDER BY holder, name");
+        let entries =
+            sqlx::query_as("SELECT holder, name, url, version, saved_at, expires_at FROM vault ORDER BY holder, name");
         let mut entries: Vec<Entry> = entries.fetch_all(&self.pool).await?;
-        let grants: Vec<(String, String)> = sqlx::query_as("SELECT login, agent FROM login_grants ORDER BY agent").fetch_all(&self.pool).await?;
+        let grants: Vec<(String, String)> =
+            sqlx::query_as("SELECT login, agent FROM login_grants ORDER BY agent").fetch_all(&self.pool).await?;
         for entry in entries.iter_mut().filter(|entry| entry.is_login()) {
-            entry.agents = grants.iter().filter(|(login, _)| *login == entry.name).map(|(_, agent)| agent.clone()).collect();
+            entry.agents =
+                grants.iter().filter(|(login, _)| *login == entry.name).map(|(_, agent)| agent.clone()).collect();
         }
         Ok(entries)
     }
@@ -87,15 +92,28 @@ impl Vault {
 
     pub async fn open(&self, entry: &Entry) -> Result<StorageState> {
         let select = sqlx::query_as("SELECT key_id, sealed FROM vault WHERE holder = $1 AND name = $2");
-        let row: Option<(String, Vec<u8>)> = select.bind(&entry.holder).bind(&entry.name).fetch_optional(&self.pool).await?;
+        let row: Option<(String, Vec<u8>)> =
+            select.bind(&entry.holder).bind(&entry.name).fetch_optional(&self.pool).await?;
         let (key_id, sealed) = row.ok_or_else(|| VaultError::NotFound(entry.name.clone()))?;
         let key = self.key.load(false)?;
         let state = key.open(&sealed, &entry.context()).and_then(|plain| serde_json::from_slice(&plain).ok());
-        state.ok_or_else(|| if key_id == key.id { VaultError::Damaged(entry.name.clone()) } else { VaultError::WrongKey(entry.name.clone()) })
+        state.ok_or_else(|| {
+            if key_id == key.id {
+                VaultError::Damaged(entry.name.clone())
+            } else {
+                VaultError::WrongKey(entry.name.clone())
+            }
+        })
     }
 
     /// Saves or renews a login, keeping only what belongs to the site of `url`. Its grants stay, unless the site differs.
-    pub async fn save_login(&self, name: &str, url: &Url, expires: Option<SystemTime>, state: StorageState) -> Result<Entry> {
+    pub async fn save_login(
+        &self,
+        name: &str,
+        url: &Url,
+        expires: Option<SystemTime>,
+        state: StorageState,
+    ) -> Result<Entry> {
         let site = Host::of(url).ok_or(VaultError::BadName)?.site();
         let state = state.of_site(&site);
         if state.is_empty() {
@@ -114,8 +132,15 @@ impl Vault {
     /// Saves what a session has made of a record, unless that was removed or renewed meanwhile.
     pub async fn save_back(&self, entry: &Entry, state: &StorageState) -> Result<()> {
         let key = self.key.load(false)?;
-        let update = sqlx::query("UPDATE vault SET sealed = $1 WHERE holder = $2 AND name = $3 AND version = $4 AND key_id = $5");
-        let update = update.bind(seal(&key, entry, state)?).bind(&entry.holder).bind(&entry.name).bind(&entry.version).bind(&key.id);
+        let update = sqlx::query(
+            "UPDATE vault SET sealed = $1 WHERE holder = $2 AND name = $3 AND version = $4 AND key_id = $5",
+        );
+        let update = update
+            .bind(seal(&key, entry, state)?)
+            .bind(&entry.holder)
+            .bind(&entry.name)
+            .bind(&entry.version)
+            .bind(&key.id);
         Ok(update.execute(&self.pool).await.map(drop)?)
     }
 
@@ -135,7 +160,11 @@ impl Vault {
     pub async fn remove(&self, holder: Holder<'_>, name: &str) -> Result<()> {
         let entry = self.entry(holder, name).await?;
         let mut transaction = self.pool.begin().await?;
-        sqlx::query("DELETE FROM vault WHERE holder = $1 AND name = $2").bind(&entry.holder).bind(name).execute(&mut *transaction).await?;
+        sqlx::query("DELETE FROM vault WHERE holder = $1 AND name = $2")
+            .bind(&entry.holder)
+            .bind(name)
+            .execute(&mut *transaction)
+            .await?;
         if entry.is_login() {
             sqlx::query("DELETE FROM login_grants WHERE login = $1").bind(name).execute(&mut *transaction).await?;
         }
@@ -144,25 +173,51 @@ impl Vault {
 
     pub fn check_name(name: &str) -> Result<()> {
         let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b".-_".contains(&b));
-        if is_plain && (1..=100).contains(&name.len()) && !name.starts_with('.') { Ok(()) } else { Err(VaultError::BadName) }
+        if is_plain && (1..=100).contains(&name.len()) && !name.starts_with('.') {
+            Ok(())
+        } else {
+            Err(VaultError::BadName)
+        }
     }
 
-    async fn insert(&self, holder: Holder<'_>, name: &str, url: String, expires_at: Option<String>, state: &StorageState, drops_grants: bool) -> Result<Entry> {
+    async fn insert(
+        &self,
+        holder: Holder<'_>,
+        name: &str,
+        url: String,
+        expires_at: Option<String>,
+        state: &StorageState,
+        drops_grants: bool,
+    ) -> Result<Entry> {
         Self::check_name(name)?;
-        let other: Option<(String, String)> = sqlx::query_as("SELECT name, key_id FROM vault LIMIT 1").fetch_optional(&self.pool).await?;
+        let other: Option<(String, String)> =
+            sqlx::query_as("SELECT name, key_id FROM vault LIMIT 1").fetch_optional(&self.pool).await?;
         let key = self.key.load(other.is_none())?;
         if let Some((other, _)) = other.filter(|(_, key_id)| *key_id != key.id) {
             return Err(VaultError::WrongKey(other));
         }
         let (version, saved_at) = (hex::encode(rand::random::<[u8; 8]>()), timestamp(SystemTime::now()));
-        let entry = Entry { name: name.into(), holder: holder.column().into(), url, saved_at, expires_at, agents: Vec::new(), version };
+        let entry = Entry {
+            name: name.into(),
+            holder: holder.column().into(),
+            url,
+            saved_at,
+            expires_at,
+            agents: Vec::new(),
+            version,
+        };
         let mut transaction = self.pool.begin().await?;
         let upsert = sqlx::query(
             "INSERT INTO vault VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (holder, name)
              DO UPDATE SET url = $3, version = $4, saved_at = $5, expires_at = $6, key_id = $7, sealed = $8",
         );
         let upsert = upsert.bind(&entry.holder).bind(name).bind(&entry.url).bind(&entry.version).bind(&entry.saved_at);
-        upsert.bind(&entry.expires_at).bind(&key.id).bind(seal(&key, &entry, state)?).execute(&mut *transaction).await?;
+        upsert
+            .bind(&entry.expires_at)
+            .bind(&key.id)
+            .bind(seal(&key, &entry, state)?)
+            .execute(&mut *transaction)
+            .await?;
         if drops_grants {
             sqlx::query("DELETE FROM login_grants WHERE login = $1").bind(name).execute(&mut *transaction).await?;
         }
@@ -182,6 +237,14 @@ impl Entry {
 
     pub fn has_expired(&self) -> bool {
         self.expires_at.as_ref().is_some_and(|at| *at <= timestamp(SystemTime::now()))
+    }
+
+    /// How long it was saved for, as `expires_in` takes it. Empty if it does not expire.
+    pub fn lifetime(&self) -> String {
+        let time = |text: &str| humantime::parse_rfc3339(text).ok();
+        let lifetime =
+            self.expires_at.as_deref().and_then(|until| time(until)?.duration_since(time(&self.saved_at)?).ok());
+        lifetime.map(|lifetime| format!("{}s", lifetime.as_secs() + 1)).unwrap_or_default()
     }
 
     fn context(&self) -> String {

@@ -9,7 +9,10 @@ const COOKIES: &str = "# Netscape HTTP Cookie File\r\n\r\n#HttpOnly_.Shop.exampl
 async fn saved(folder: &tempfile::TempDir) -> (Vault, Database) {
     let database = Database::open(folder.path()).await.unwrap();
     let vault = Vault::new(&database, KeySource::File(folder.path().join("key")));
-    vault.save_login("shop", &"https://www.shop.example/".parse().unwrap(), None, import(COOKIES).unwrap()).await.unwrap();
+    vault
+        .save_login("shop", &"https://www.shop.example/".parse().unwrap(), None, import(COOKIES).unwrap())
+        .await
+        .unwrap();
     (vault, database)
 }
 
@@ -22,7 +25,10 @@ async fn only_the_sites_own_cookies_are_kept_and_none_in_the_clear() {
     let folder = tempfile::tempdir().unwrap();
     let (vault, _) = saved(&folder).await;
     let [cookie] = &open(&vault).await.unwrap().cookies[..] else { panic!("one cookie is the shop's") };
-    assert_eq!((&*cookie.domain, &*cookie.value, cookie.http_only, cookie.secure), (".shop.example", "planted-session-1", true, true));
+    assert_eq!(
+        (&*cookie.domain, &*cookie.value, cookie.http_only, cookie.secure),
+        (".shop.example", "planted-session-1", true, true)
+    );
     for file in std::fs::read_dir(folder.path()).unwrap() {
         assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("planted"));
     }

@@ -18,7 +18,7 @@ pub enum Admission {
     Allowed {
         rule: String,
     },
-    /// `network: prompt`, and the owner has not yet approved this site.
+    /// The owner must approve this site first.
     FirstVisit {
         site: Host,
     },
@@ -38,6 +38,10 @@ pub struct Scope {
     first_site: Option<Host>,
     granted: BTreeSet<Host>,
     approved_sites: BTreeSet<Host>,
+    /// The agent has seen something behind the owner's sign-in, which it must not carry to a site of its own choosing.
+    pub is_entrusted: bool,
+    /// The sites that it was entrusted with in this session.
+    pub entrusted_sites: BTreeSet<Host>,
 }
 
 impl Scope {
@@ -65,8 +69,12 @@ impl Scope {
 
 impl Policy {
     pub fn admit(&self, scope: &Scope, host: &Host, purpose: Purpose) -> Admission {
-        if !self.enabled {
-            return Admission::Allowed { rule: "enabled: false".into() };
+        let is_new_site = !scope.approved_sites.contains(&host.site());
+        let needs_say = scope.is_entrusted && !self.names_its_sites() && !scope.entrusted_sites.contains(&host.site());
+        match (self.enabled, is_new_site && needs_say) {
+            (false, false) => return Admission::Allowed { rule: "enabled: false".into() },
+            (false, true) => return Admission::FirstVisit { site: host.site() },
+            (true, _) => {}
         }
         if let Some(entry) = self.deny_domains.covering(host) {
             return Admission::Blocked(Blocked::Denied { host: host.clone(), entry });
@@ -76,7 +84,7 @@ impl Policy {
         }
         let visit = self.visit_rule(scope, host);
         let resource = self.resource_domains.covering(host).filter(|_| purpose == Purpose::Resource);
-        let unapproved = self.network == Network::Prompt && !scope.approved_sites.contains(&host.site());
+        let unapproved = is_new_site && (self.network == Network::Prompt || needs_say);
         match (visit, resource) {
             (Some(rule), _) if !unapproved => Admission::Allowed { rule },
             (_, Some(entry)) => Admission::Allowed { rule: format!("resource_domains: {entry}") },

@@ -19,6 +19,10 @@ impl DomainList {
         Self(vec![Entry::CommonCdns])
     }
 
+    pub(crate) fn covers_everything(&self) -> bool {
+        self.0.contains(&Entry::Any)
+    }
+
     /// The first entry that covers `host`, as it would be written.
     pub fn covering(&self, host: &Host) -> Option<String> {
         self.0.iter().find(|entry| entry.covers(host)).map(Entry::to_string)

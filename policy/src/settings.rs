@@ -34,6 +34,16 @@ impl Policy {
         self.grants(Capability::Script) || self.grants(Capability::Routes)
     }
 
+    /// A capability with which the agent could read what redaction hides.
+    pub fn revealing_capability(&self) -> Option<Capability> {
+        self.capabilities.iter().copied().find(|capability| *capability != Capability::FillSecrets)
+    }
+
+    /// Whether the owner has a say in every site that the agent can reach.
+    pub(crate) fn names_its_sites(&self) -> bool {
+        self.enabled && self.allow_domains.as_ref().is_some_and(|list| !list.covers_everything())
+    }
+
     /// Settings that are valid but can have no effect.
     pub fn warnings(&self) -> Vec<String> {
         let Some(allowed) = self.allow_domains.as_ref().filter(|_| self.enabled) else { return Vec::new() };

@@ -11,6 +11,7 @@ pub mod chat;
 pub mod chromium;
 pub mod dns;
 pub mod gateway;
+pub mod live;
 pub mod mcp;
 pub mod process;
 pub mod session;

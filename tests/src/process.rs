@@ -43,6 +43,7 @@ pub fn processes_using(folder: &Path) -> Vec<(Pid, String)> {
 /// The memory that a process has written to and shares with no other.
 pub fn private_megabytes(pid: u32) -> f64 {
     let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap_or_default();
-    let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Private_Dirty:")?.trim().strip_suffix(" kB")?.parse().ok());
+    let kilobytes =
+        rollup.lines().find_map(|line| line.strip_prefix("Private_Dirty:")?.trim().strip_suffix(" kB")?.parse().ok());
     kilobytes.unwrap_or(0.0) / 1024.0
 }

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::button::{Button, Verb};
-use crate::{Approval, Delivery, State};
+use crate::{Approval, Delivery, State, Subject};
 
 pub(super) struct Notice {
     pub approval: Approval,
@@ -34,6 +34,8 @@ impl Notice {
     pub fn headline(&self) -> String {
         let Approval { agent, state, outcome, prompt, .. } = &self.approval;
         let status = match (state, outcome.as_ref().map(|outcome| outcome.delivery)) {
+            (State::Pending, _) if prompt.subject == Subject::Handoff => "Take over in the console?",
+            (State::Pending, _) if prompt.subject == Subject::Renewal => "A login needs renewing.",
             (State::Pending, _) if prompt.is_final => "Approve this final step?",
             (State::Pending, _) => "Approve this step?",
             (State::Approved, None) => "Approved, and under way.",

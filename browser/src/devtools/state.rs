@@ -42,6 +42,9 @@ pub(crate) struct State {
     /// The next tab is the gateway's own, and is kept out of sight.
     pub expects_hidden_tab: bool,
     pub may_type_passwords: bool,
+    pub is_owner_typing: bool,
+    /// The live view's newest frame, until it is taken.
+    pub screencast: Option<crate::live::ScreencastFrame>,
     pub is_closed: bool,
 }
 
@@ -195,6 +198,15 @@ impl State {
     pub fn record_input(&mut self, tab: &str, input: Input) {
         self.history.record(input, Instant::now());
         self.tab_mut(tab).into_iter().for_each(|tab| tab.is_touched = true);
+    }
+
+    /// The kinds of secret field that take input, as the page script names them.
+    pub fn typable_secrets(&self) -> &'static [&'static str] {
+        match (self.is_owner_typing, self.may_type_passwords) {
+            (true, _) => &["password", "payment"],
+            (false, true) => &["password"],
+            (false, false) => &[],
+        }
     }
 
     pub fn happen(&mut self, happening: Happening) {

@@ -32,6 +32,7 @@ impl Browser {
             ("Runtime", "bindingCalled") => self.on_told(state, session, &parse(params)?)?,
             ("Runtime", event) => state.on_runtime(session, event, params)?,
             ("Input", "dragIntercepted") => state.drag = Some(parse::<DragIntercepted>(params)?.data),
+            ("Page", "screencastFrame") => state.screencast = Some(parse(params)?),
             ("Page", event) => state.on_page(session, event, params)?,
             _ => return Ok(()),
         }

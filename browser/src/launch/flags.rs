@@ -9,7 +9,12 @@ pub(super) struct Ports {
     pub plain_and_sockets: u16,
 }
 
-pub(super) fn all(profile: &Path, Ports { secure, plain_and_sockets: plain }: Ports, sandbox: bool) -> Vec<OsString> {
+pub(super) fn all(
+    profile: &Path,
+    Ports { secure, plain_and_sockets: plain }: Ports,
+    sandbox: bool,
+    headed: bool,
+) -> Vec<OsString> {
     let mut profile_flag = OsString::from("--user-data-dir=");
     profile_flag.push(profile);
     let computed = [
@@ -17,7 +22,9 @@ pub(super) fn all(profile: &Path, Ports { secure, plain_and_sockets: plain }: Po
         format!("--proxy-server=https=127.0.0.1:{secure};http=127.0.0.1:{plain};socks=http://127.0.0.1:{plain}"),
         format!("--disable-features={}", [UNSEEN_REQUESTS, OWN_TRAFFIC].concat().join(",")),
     ];
-    let fixed = [CONFINEMENT, QUIET, AUTOMATION].concat().into_iter().chain((!sandbox).then_some("--no-sandbox"));
+    // Closing the last window must not lose a sign-in that is not saved yet.
+    let look: &[&str] = if headed { &["--keep-alive-for-test"] } else { &["--headless", "--hide-scrollbars"] };
+    let fixed = [CONFINEMENT, QUIET, AUTOMATION, look].concat().into_iter().chain((!sandbox).then_some("--no-sandbox"));
     fixed.map(OsString::from).chain(computed.map(OsString::from)).chain([profile_flag, "about:blank".into()]).collect()
 }
 
@@ -76,10 +83,8 @@ const QUIET: &[&str] = &[
 ];
 
 const AUTOMATION: &[&str] = &[
-    "--headless",
     "--remote-debugging-pipe",
     "--window-size=1280,720",
-    "--hide-scrollbars",
     "--disable-gpu",
     // Containers give /dev/shm 64 MB.
     "--disable-dev-shm-usage",

@@ -70,6 +70,10 @@ pub enum LaunchError {
          namespaces, or install Debian's `chromium-sandbox`"
     )]
     NoSandbox,
+    #[error(
+        "a window needs full Chromium and a display; install `chromium`, and start the gateway on a desktop or with `xvfb-run`"
+    )]
+    NoWindow,
     #[error("`browser.trusted_authorities`: {0}")]
     Trust(String),
     #[error("Chromium did not start; check that `browser.executable` runs by itself. It said: {0}")]
@@ -142,23 +146,42 @@ impl Launcher {
     }
 
     pub async fn launch(&self) -> Result<Launched, LaunchError> {
-        let launched = self.start_browser().await;
+        let launched = self.start_browser(&self.executable, false).await;
         self.has_failed.store(launched.is_err(), Ordering::Relaxed);
         launched
     }
 
-    async fn start_browser(&self) -> Result<Launched, LaunchError> {
+    /// With a window on this machine's display, which the headless shell cannot have.
+    pub async fn launch_headed(&self) -> Result<Launched, LaunchError> {
+        let mut candidates =
+            [self.executable.clone()].into_iter().chain(CANDIDATES.iter().filter_map(|name| which::which(name).ok()));
+        let full = candidates.find(|path| !path.to_string_lossy().contains("headless")).filter(|_| Self::has_display());
+        self.start_browser(&full.ok_or(LaunchError::NoWindow)?, true).await
+    }
+
+    pub fn has_display() -> bool {
+        cfg!(target_os = "macos")
+            || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+    }
+
+    async fn start_browser(&self, executable: &Path, headed: bool) -> Result<Launched, LaunchError> {
         let folder = self.scratch_folder()?;
         if let Some(store) = &self.trust {
             trust::install(store.path(), folder.path())?;
         }
-        let mut command = Command::new(&self.executable);
+        let mut command = Command::new(executable);
         // Nothing else is inherited: the gateway's environment holds tokens.
         let inherited = ["PATH", "LANG", "LANGUAGE", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_PATH"];
         command.env_clear().envs(inherited.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        if headed {
+            let home_key = std::env::home_dir().map(|home| home.join(".Xauthority").into_os_string());
+            command.envs(home_key.map(|key| ("XAUTHORITY", key)));
+            let display = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE"];
+            command.envs(display.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        }
         command.env("HOME", folder.path()).env("TMPDIR", folder.path()).current_dir(folder.path());
         let profile = folder.path().join("profile");
-        let arguments = |ports| flags::all(&profile, ports, Self::uses_sandbox());
+        let arguments = |ports| flags::all(&profile, ports, Self::uses_sandbox(), headed);
         let (process, socket, listeners) = Process::spawn(command, arguments, self.namespace, folder).await?;
         let last_words = process.last_words();
         match tokio::time::timeout(START_TIMEOUT, Browser::start(pipe::open(socket)?, process)).await {

@@ -4,6 +4,7 @@ mod approvals;
 mod browse;
 mod client;
 mod doctor;
+mod login;
 mod owner;
 mod policy;
 mod serve;
@@ -54,6 +55,9 @@ enum Action {
     Approvals(approvals::Action),
     /// Print a one-time link that signs a browser in to the console
     Console,
+    /// Sign in to sites for your agents
+    #[command(subcommand)]
+    Login(login::Action),
     /// Read, check or export the record of what agents did
     #[command(subcommand)]
     Trace(trace::Action),
@@ -94,7 +98,8 @@ fn run(Cli { options, action }: Cli) -> anyhow::Result<ExitCode> {
         }
         Action::Mcp => run_briefly(stdio::run(&options))?,
         Action::Approvals(action) => run_briefly(action.run(&options.config()?))?,
-        Action::Console => run_briefly(owner::console_link(&options.config()?))?,
+        Action::Console => say(run_briefly(owner::console_link(&client::Client::for_owner(&options.config()?)?))?),
+        Action::Login(action) => run_briefly(action.run(&options.config()?))?,
         Action::Trace(action) => run_briefly(action.run(&options))?,
         Action::Policy(action) => action.run(&options)?,
         Action::Owner(action) => run_briefly(action.run(&options.config()?))?,

@@ -37,10 +37,8 @@ impl Action {
     }
 }
 
-pub async fn console_link(config: &Config) -> anyhow::Result<()> {
-    let link: SignInLink = Client::for_owner(config)?.post("/v1/console/links", &json!({})).await?;
-    say(link.url);
-    Ok(())
+pub async fn console_link(client: &Client) -> anyhow::Result<String> {
+    Ok(client.post::<SignInLink>("/v1/console/links", &json!({})).await?.url)
 }
 
 /// On record before it is shown.

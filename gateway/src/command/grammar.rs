@@ -8,7 +8,18 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 pub enum Command {
     /// Go to a URL, and return once the page is usable
     #[command(visible_aliases = ["goto", "navigate"])]
-    Open { url: String },
+    Open {
+        url: String,
+        /// Start the session signed in, with one of the owner's logins
+        #[arg(long, value_name = "NAME")]
+        login: Option<String>,
+        /// Start the session with the agent's own profile of this name, which keeps its cookies and storage
+        #[arg(long, value_name = "NAME", conflicts_with = "login")]
+        keep: Option<String>,
+        /// Start the session with a window
+        #[arg(long)]
+        headed: bool,
+    },
     /// Go to the previous page
     Back,
     /// Go to the next page
@@ -149,6 +160,13 @@ pub enum Command {
 
     /// Ask the owner first, then click: the way to do anything final
     Submit(Submit),
+    /// Ask the owner to take over the tab, for a password, a code, a card or a CAPTCHA
+    Handoff {
+        #[arg(required = true)]
+        reason: Vec<String>,
+    },
+    /// List the logins and profiles that `open` can use
+    Logins,
     /// List the commands
     Help,
 }
@@ -260,7 +278,7 @@ pub struct Found {
     pub exact: bool,
 }
 
-#[derive(Debug, Clone, Args)]
+#[derive(Debug, Clone, Default, Args)]
 #[group(required = true, multiple = false)]
 pub struct Wait {
     /// An element to be visible, or a number of milliseconds

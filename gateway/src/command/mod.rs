@@ -12,7 +12,10 @@ use clap::{CommandFactory, FromArgMatches, error::ErrorKind};
 pub use grammar::Command;
 use grammar::*;
 
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    session::SessionOptions,
+};
 
 pub const LONGEST_LINE: usize = 1 << 20;
 
@@ -40,6 +43,16 @@ impl Command {
             Self::Find(find) => find.into_command(),
             Self::Window(Window::New { url }) => Ok(Self::Tab { number: None, action: Some(Tab::New { url }) }),
             command => Ok(command),
+        }
+    }
+
+    /// What a session that this command starts is started with.
+    pub fn session_options(&self) -> SessionOptions {
+        match self {
+            Self::Open { login, keep, headed, .. } => {
+                SessionOptions { login: login.clone(), profile: keep.clone(), headed: *headed }
+            }
+            _ => SessionOptions::default(),
         }
     }
 
@@ -87,7 +100,7 @@ impl Command {
             Self::Tab { action: Some(Tab::New { url: Some(_) }), .. } => &["browser_exec", "browser_navigate"],
             Self::Dblclick { .. } | Self::Check { .. } | Self::Uncheck { .. } => &["browser_exec", "browser_click"],
             Self::Type { .. } => &["browser_exec", "browser_fill"],
-            Self::Close | Self::Help | Self::Wait(Wait { approval: Some(_), .. }) => &[],
+            Self::Close | Self::Help | Self::Logins | Self::Wait(Wait { approval: Some(_), .. }) => &[],
             _ => &["browser_exec"],
         }
     }
@@ -140,7 +153,9 @@ fn explain(error: &clap::Error, words: &[String]) -> Failure {
     if let Some(flag) =
         ["--session", "--profile"].iter().find(|flag| words.iter().any(|word| word.split('=').next() == Some(flag)))
     {
-        return Failure::bad_command(format!("drop `{flag}`: the session is chosen outside the command"));
+        return Failure::bad_command(format!(
+            "drop `{flag}`: the session is chosen outside the command, and a profile with `open URL --keep NAME`"
+        ));
     }
     let first = words.first().map(String::as_str).unwrap_or_default();
     let rendered = error.render().to_string();

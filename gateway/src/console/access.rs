@@ -8,7 +8,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::{
         HeaderMap, StatusCode,
-        header::{COOKIE, ORIGIN, SET_COOKIE},
+        header::{COOKIE, ORIGIN, SEC_WEBSOCKET_PROTOCOL, SET_COOKIE},
         request::Parts,
     },
     response::{IntoResponse, Response},
@@ -93,7 +93,12 @@ impl FromRequestParts<Arc<Gateway>> for Actor {
 }
 
 async fn check(gateway: &Gateway, headers: &HeaderMap) -> sqlx::Result<Option<bool>> {
-    let key = headers.get(KEY_HEADER).and_then(|key| key.to_str().ok()).unwrap_or_default();
+    // A script cannot give a WebSocket a header, so there the key is the last protocol that it offers.
+    let key = headers
+        .get(KEY_HEADER)
+        .or(headers.get(SEC_WEBSOCKET_PROTOCOL))
+        .and_then(|key| key.to_str().ok()?.rsplit(' ').next());
+    let key = key.unwrap_or_default();
     Passes::of(gateway).await?.check(cookie(gateway, headers), key).await
 }
 

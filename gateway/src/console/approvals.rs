@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::{extract::Path, http::header::CONTENT_TYPE, response::IntoResponse};
-use chaperone_approvals::{Answer, Approval, Delivery, State};
+use chaperone_approvals::{Answer, Approval, Delivery, State, Subject};
 use serde::Deserialize;
 
 use super::{

@@ -2,6 +2,8 @@
 
 mod access;
 mod approvals;
+mod live;
+mod logins;
 mod page;
 mod passes;
 mod report;
@@ -48,6 +50,7 @@ pub fn routes() -> Router<Arc<Gateway>> {
         .route("/console/", home())
         .route("/console/console.css", asset("text/css", STYLE))
         .route("/console/console.js", asset("text/javascript", include_str!("static/console.js")))
+        .route("/console/live.js", asset("text/javascript", include_str!("static/live.js")))
         .route("/console/icon.svg", asset("image/svg+xml", include_str!("static/icon.svg")))
         .route("/console/sign-in", get(access::sign_in_page).post(access::sign_in))
         .route("/console/sign-out", post(access::sign_out))
@@ -62,6 +65,15 @@ pub fn routes() -> Router<Arc<Gateway>> {
         .route("/console/sessions/{id}/navigate", post(sessions::navigate))
         .route("/console/sessions/{id}/grants/{number}", post(sessions::grant))
         .route("/console/sessions/{id}/close", post(sessions::close))
+        .route("/console/sessions/{id}/live", get(live::show))
+        .route("/console/sessions/{id}/live/socket", get(live::socket))
+        .route("/console/sessions/{id}/take-over", post(live::take_over))
+        .route("/console/sessions/{id}/hand-back", post(live::hand_back))
+        .route("/console/sessions/{id}/save", post(logins::save))
+        .route("/console/logins", get(logins::list).post(logins::add))
+        .route("/console/logins/{name}/grant", post(logins::grant))
+        .route("/console/logins/{name}/revoke", post(logins::revoke))
+        .route("/console/profiles/{agent}/{name}/delete", post(logins::delete_profile))
         .route("/console/stop", post(sessions::stop_agents))
         .route("/console/resume", post(sessions::resume_agents))
         .route("/console/trace", get(trace::search))

@@ -1,7 +1,5 @@
 //! Live sessions: watching, steering, granting and stopping.
 
-use std::sync::Arc;
-
 use askama::Template;
 use axum::{
     extract::Path,
@@ -20,7 +18,6 @@ use super::{
 use crate::{
     command::Command,
     failure::Exit,
-    gateway::Gateway,
     guard::Grantable,
     http::{ApiError, Body},
     reply::OWN_LINE,
@@ -57,6 +54,7 @@ struct Live {
     id: String,
     agent: String,
     url: String,
+    is_taken: bool,
     expires_at: String,
     refusals: Vec<Refusal>,
 }
@@ -73,12 +71,12 @@ pub async fn list(Viewer(gateway): Viewer) -> Page {
 }
 
 pub async fn show(Viewer(gateway): Viewer, Path(id): Path<String>) -> Page {
-    let session = find(&gateway, &id).ok().map(|session| Live::of(&session));
+    let session = gateway.live_session(&id).ok().map(|session| Live::of(&session));
     render(&Detail { shell: Shell::new(&gateway, "sessions").await?, id, session })
 }
 
 pub async fn picture(Viewer(gateway): Viewer, Path(id): Path<String>) -> Result<Response, ApiError> {
-    Ok(match find(&gateway, &id)?.picture().await {
+    Ok(match gateway.live_session(&id)?.picture().await {
         Some(picture) => ([(CONTENT_TYPE, picture.media_type())], picture.bytes).into_response(),
         None => StatusCode::NO_CONTENT.into_response(),
     })
@@ -90,12 +88,14 @@ pub async fn navigate(
     Body(to): Body<Navigation>,
 ) -> Result<(), ApiError> {
     let (line, command) = match to {
-        Navigation::Open { url } => (format!("open {url}"), Command::Open { url }),
+        Navigation::Open { url } => {
+            (format!("open {url}"), Command::Open { url, login: None, keep: None, headed: false })
+        }
         Navigation::Back => ("back".into(), Command::Back),
         Navigation::Forward => ("forward".into(), Command::Forward),
         Navigation::Reload => ("reload".into(), Command::Reload),
     };
-    let reply = gateway.exec_as_owner(find(&gateway, &id)?, line, command, BY).await?;
+    let reply = gateway.exec_as_owner(gateway.live_session(&id)?, line, command, BY).await?;
     if reply.exit_code == Exit::Done as i32 {
         return Ok(());
     }
@@ -105,12 +105,12 @@ pub async fn navigate(
 
 pub async fn grant(Actor(gateway): Actor, Path((id, number)): Path<(String, usize)>) -> Result<(), ApiError> {
     gateway.audit.check()?;
-    let is_granted = find(&gateway, &id)?.grant(number, BY);
+    let is_granted = gateway.live_session(&id)?.grant(number, BY);
     is_granted.then_some(()).ok_or_else(|| ApiError::not_found("that has been allowed already"))
 }
 
 pub async fn close(Actor(gateway): Actor, Path(id): Path<String>) -> Result<(), ApiError> {
-    find(&gateway, &id)?.close("the owner closed it").await;
+    gateway.live_session(&id)?.close("the owner closed it").await;
     Ok(())
 }
 
@@ -127,11 +127,6 @@ async fn to_the_end(work: impl Future<Output = Result<(), AuditError>> + Send + 
     Ok(tokio::spawn(work).await.unwrap_or(Err(AuditError::Unwritable))?)
 }
 
-fn find(gateway: &Gateway, id: &str) -> Result<Arc<Session>, ApiError> {
-    let session = gateway.sessions.by_id(id).filter(|session| !session.has_ended());
-    session.ok_or_else(|| ApiError::not_found("this session has ended"))
-}
-
 impl Live {
     fn of(session: &Session) -> Self {
         let clean = |text: &str| shorten(&one_line(&session.browser.redactor().text(text)), 500);
@@ -143,6 +138,7 @@ impl Live {
             id: session.id.clone(),
             agent: session.agent.name.to_string(),
             url: session.browser.active_tab().map(|tab| clean(&session.browser.url_of(&tab))).unwrap_or_default(),
+            is_taken: session.custody.owner_drives(),
             expires_at: timestamp(session.expires_at),
             refusals: session.guard.grantable().into_iter().map(refusal).collect(),
         }

@@ -276,8 +276,8 @@ impl Session {
                 _ = self.ended() => "its session ended",
                 () = abandoned => match subject {
                     Subject::Submit => "the agent did something else meanwhile",
-                    Subject::Visit | Subject::Host => "the page no longer asks for it",
-                    Subject::Request | Subject::Socket => "the page gave up waiting; use `submit`, which asks before it clicks",
+                                        Subject::Request | Subject::Socket => "the page gave up waiting; use `submit`, which asks before it clicks",
+                    _ => "the page no longer asks for it",
                 },
             }
             .to_owned()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chaperone_approvals::{Prompt, Subject};
 use chaperone_audit::{Kind as Recorded, Outcome};
 use chaperone_browser::{PausedRequest, Requests};
-use chaperone_policy::{Admission, Blocked, Host, Kind, OnOutside, Purpose, Request, attribution::Cause};
+use chaperone_policy::{Admission, Blocked, Host, Kind, Network, OnOutside, Purpose, Request, attribution::Cause};
 use serde_json::json;
 use url::Url;
 
@@ -54,13 +54,16 @@ impl Session {
     }
 
     pub(super) fn admission(&self, host: &Host, purpose: Purpose) -> Admission {
-        self.agent.settings().policy.admit(&self.guard.state.lock().scope, host, purpose)
+        let scope = &mut self.guard.state.lock().scope;
+        scope.is_entrusted = self.agent.is_entrusted();
+        self.agent.settings().policy.admit(scope, host, purpose)
     }
 
     pub(super) fn record_blocked(&self, blocked: &Blocked, url: Option<&Url>) {
         if let Blocked::Unlisted { host, .. } = blocked {
             self.guard.offer_grant(Grantable::Host(host.clone()));
         }
+        let url = url.filter(|_| !self.custody.owner_drives());
         let detail = json!({ "host": blocked.host(), "url": url, "rule": blocked.rule() });
         self.record(Recorded::Connection, Outcome::Refused, detail);
     }
@@ -86,7 +89,8 @@ impl Session {
     /// A tab is about to leave the allowed hosts.
     fn leave(self: &Arc<Self>, blocked: Blocked, paused: PausedRequest) {
         let tab = paused.tab.clone().unwrap_or_default();
-        let on_outside = self.agent.settings().policy.on_outside;
+        let on_outside =
+            if self.custody.owner_drives() { OnOutside::Stay } else { self.agent.settings().policy.on_outside };
         let may_ask = matches!(blocked, Blocked::Unlisted { .. }) && !paused.request.is_write();
         if on_outside == OnOutside::Ask && may_ask {
             return self.ask_for_host(Subject::Host, blocked.host().clone(), paused);
@@ -126,7 +130,11 @@ impl Session {
         let hold = Hold::of_request(subject, identity, &paused);
         self.spawn_hold(hold, |session, key| async move {
             let (tab, url) = (paused.tab.clone().unwrap_or_default(), paused.request.url.to_string());
-            let rule = if subject == Subject::Visit { "network: prompt" } else { "on_outside: ask" };
+            let rule = match (subject, session.agent.settings().policy.network) {
+                (Subject::Host, _) => "on_outside: ask",
+                (_, Network::Prompt) => "network: prompt",
+                _ => "a new site for an agent that has been signed in, and has no `allow_domains`",
+            };
             let page_url = session.browser.url_of(&tab);
             let prompt = Prompt {
                 subject,

@@ -37,7 +37,7 @@ pub struct Guard {
     /// One approval is carried out at a time.
     releasing: Arc<tokio::sync::Mutex<()>>,
     own_port: u16,
-    approval_timeout: Duration,
+    pub approval_timeout: Duration,
 }
 
 #[derive(Default)]
@@ -89,6 +89,11 @@ impl Guard {
             own_port,
             approval_timeout,
         }
+    }
+
+    /// Notes a site on which the session has the owner's sign-in.
+    pub fn entrust(&self, site: Option<Host>) {
+        self.state.lock().scope.entrusted_sites.extend(site);
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -37,6 +37,10 @@ impl Session {
     pub(super) fn decide(&self, request: &Request, cause: &Cause) -> Decision {
         let state = self.guard.state.lock();
         match self.agent.settings().policy.decide(request, &Context { cause, denied: &state.denied }) {
+            refusal @ Decision::Refuse(Reason::Rule(_)) => refusal,
+            _ if self.custody.owner_drives() && !state.denied.contains(&Signals::of(request).identity) => {
+                Decision::Pass(Reason::ByOwner)
+            }
             Decision::Refuse(Reason::Uncaused) if state.granted_writes.contains(&Signals::of(request).identity) => {
                 Decision::Pass(Reason::Granted)
             }
@@ -94,7 +98,7 @@ impl Session {
                 if request.is_write() || request.kind == Kind::Page {
                     self.record(Recorded::Request, Outcome::Allowed, describe(request, &reason));
                 }
-                if request.is_write() && reason != Reason::Upkeep {
+                if request.is_write() && !matches!(reason, Reason::Upkeep | Reason::ByOwner) {
                     self.guard.note_write(&request.host, paused.tab.clone().filter(|_| reason == Reason::Loading));
                 }
                 self.send(paused);

@@ -22,7 +22,7 @@ use crate::{
     gateway::Gateway,
     reply::Reply,
     run::{BatchReply, Caller, SessionChoice},
-    session::Session,
+    session::{Session, SessionOptions},
 };
 
 const DEFAULT_SESSION: &str = "default";
@@ -57,10 +57,6 @@ pub struct BatchRequest {
     sandbox_id: Option<String>,
 }
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewSession {}
-
 #[derive(Debug, Serialize, ToSchema)]
 pub struct SessionInfo {
     id: String,
@@ -93,13 +89,13 @@ pub async fn exec_batch(
 }
 
 /// Start a session
-#[utoipa::path(post, path = "/v1/sessions", request_body = Option<NewSession>, responses((status = 200, description = "The session", body = SessionInfo)))]
+#[utoipa::path(post, path = "/v1/sessions", request_body = Option<SessionOptions>, responses((status = 200, description = "The session", body = SessionInfo)))]
 pub async fn create_session(
     State(gateway): State<Arc<Gateway>>,
     AsAgent(agent): AsAgent,
-    _: Body<NewSession>,
+    Body(options): Body<SessionOptions>,
 ) -> Answer<SessionInfo> {
-    let session = gateway.start_session(&agent, None).await?;
+    let session = gateway.start_session(&agent, None, options).await?;
     Ok(Json(SessionInfo { id: session.id.clone(), expires_at: timestamp(session.expires_at) }))
 }
 
@@ -177,6 +173,16 @@ pub fn named(name: Option<String>) -> Result<SessionChoice, ApiError> {
             Err(ApiError::invalid("a session's name is at most 128 characters"))
         }
         name => Ok(SessionChoice::Named(name.unwrap_or_else(|| DEFAULT_SESSION.into()))),
+    }
+}
+
+impl Gateway {
+    /// Any agent's, for the owner.
+    pub fn live_session(&self, id: &str) -> Result<Arc<Session>, ApiError> {
+        self.sessions
+            .by_id(id)
+            .filter(|session| !session.has_ended())
+            .ok_or_else(|| ApiError::not_found("this session has ended"))
     }
 }
 

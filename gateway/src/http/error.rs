@@ -12,7 +12,7 @@ use chaperone_audit::AuditError;
 use serde::{Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 
 #[derive(Debug, Serialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
@@ -48,10 +48,13 @@ impl IntoResponse for ApiError {
 
 impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
-        let status = if failure.code == "too_many_sessions" {
-            StatusCode::TOO_MANY_REQUESTS
-        } else {
-            StatusCode::SERVICE_UNAVAILABLE
+        let status = match (failure.code, failure.exit) {
+            ("too_many_sessions", _) => StatusCode::TOO_MANY_REQUESTS,
+            ("not_found", _) => StatusCode::NOT_FOUND,
+            ("profile_in_use", _) => StatusCode::CONFLICT,
+            (_, Exit::BadCommand) => StatusCode::UNPROCESSABLE_ENTITY,
+            (_, Exit::Refused) => StatusCode::FORBIDDEN,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, failure.code, failure)
     }

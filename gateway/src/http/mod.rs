@@ -4,6 +4,7 @@ mod about;
 mod access;
 mod agent;
 mod error;
+mod logins;
 mod owner;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use axum::{
     routing::{delete, get, post},
 };
 pub use error::{ApiError, Body, Params};
+pub use logins::{Grant, LoginList, Revoke, SignInStarted};
 pub use owner::{ApprovalList, EventPage, SessionList, SignInLink};
 
 use crate::{console, gateway::Gateway, mcp};
@@ -42,6 +44,14 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .route("/v1/audit/sessions", get(owner::audit_sessions))
         .route("/v1/audit/sessions/{id}/report", get(owner::session_report))
         .route("/v1/console/links", post(owner::console_link))
+        .route("/v1/logins", get(logins::list_logins))
+        .route("/v1/logins/{name}/import", post(logins::import_login))
+        .route("/v1/logins/{name}/grant", post(logins::grant_login))
+        .route("/v1/logins/{name}/revoke", post(logins::revoke_login))
+        .route("/v1/profiles/{agent}/{name}/delete", post(logins::delete_profile))
+        .route("/v1/sign-ins", post(logins::begin_sign_in))
+        .route("/v1/sign-ins/{id}", get(logins::sign_in_is_open))
+        .route("/v1/sign-ins/{id}/save", post(logins::finish_sign_in))
         .route("/health", get(about::health))
         .route("/meta", get(about::meta))
         .route("/openapi.json", get(about::openapi))

@@ -65,7 +65,7 @@ pub struct SignInLink {
     pub url: String,
 }
 
-const BY: &str = "owner (token)";
+pub(super) const BY: &str = "owner (token)";
 
 /// List approvals
 #[utoipa::path(get, path = "/v1/approvals", params(ApprovalFilter), responses((status = 200, description = "The approvals", body = ApprovalList)))]

@@ -31,8 +31,8 @@ const DEFINITIONS: [Definition; 6] = [
     Definition {
         name: "browser_navigate",
         command: "open",
-        description: "Open a URL.",
-        parameters: &[Parameter("url", "string", Required)],
+        description: "Open a URL. login: start signed in; the command `logins` lists them.",
+        parameters: &[Parameter("url", "string", Required), Parameter("login", "string", Flag)],
     },
     Definition {
         name: "browser_snapshot",

@@ -3,6 +3,7 @@
 mod act;
 mod approval;
 mod capture;
+mod custody;
 mod execute;
 mod navigate;
 mod read;
@@ -163,7 +164,10 @@ impl Gateway {
             Some(Exit::Held) => Outcome::Held,
             Some(_) => Outcome::Failed,
         };
-        let url = session.as_ref().and_then(|it| Some(it.browser.url_of(&it.browser.active_tab().ok()?)));
+        let url = session
+            .as_ref()
+            .filter(|it| !it.custody.owner_drives())
+            .and_then(|it| Some(it.browser.url_of(&it.browser.active_tab().ok()?)));
         let (own, blank) = (session.as_ref().map(|session| session.browser.redactor()), Redactor::default());
         let redactor = own.as_deref().unwrap_or(&blank);
         let reply = draft.finish(redactor);
@@ -211,6 +215,10 @@ impl Gateway {
         let said = |text: &str| Ok(Draft { output: text.into(), ..Draft::default() });
         match (command, &*session) {
             (Command::Help, _) => return said(&reference::plain()),
+            (Command::Logins, _) => return said(&self.describe_kept(&caller.agent).await?),
+            (Command::Close, Some(open)) if open.custody.owner_drives() && !open.has_ended() => {
+                return Err(open.custody.taken().await);
+            }
             (Command::Close, None) => return said("No session is open"),
             (Command::Close, Some(open)) => {
                 open.close("it was closed").await;
@@ -228,13 +236,12 @@ impl Gateway {
                 self.sessions.forget(&ended);
             }
             if session.is_none() {
-                *session = Some(self.named_session(&caller.agent, name).await?);
+                *session = Some(self.named_session(&caller.agent, name, command.session_options()).await?);
             }
         }
         let session = session.as_ref().ok_or(chaperone_browser::Error::BrowserGone)?;
         let _busy = session.pictures.busy();
-        let mut draft = session.execute(command, deadline, caller.wants_images).await;
-        draft.changes.splice(..0, std::mem::take(&mut *session.owner_changes.lock()));
+        let draft = session.execute_for_agent(command, deadline, caller.wants_images).await?;
         if session.has_ended() && draft.failure == Some(session.ended().await) {
             session.close("").await;
             self.sessions.forget(session);

@@ -17,7 +17,7 @@ impl Session {
         let browser = &self.browser;
         let going = async {
             match command {
-                Command::Open { url } => browser.open(&self.admitted(url)?).await?,
+                Command::Open { url, .. } => browser.open(&self.admitted(url)?).await?,
                 Command::Back => browser.go(-1).await?,
                 Command::Forward => browser.go(1).await?,
                 _ => browser.reload().await?,

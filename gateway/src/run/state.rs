@@ -1,6 +1,7 @@
 //! Cookies, storage, state files and scripts.
 
-use chaperone_browser::{StorageArea as Area, StorageState};
+use chaperone_browser::StorageArea as Area;
+use chaperone_logins::StorageState;
 
 use super::report::Report;
 use crate::{
@@ -71,7 +72,10 @@ impl Session {
             + state
                 .origins
                 .iter_mut()
-                .map(|origin| origin.local_storage.extract_if(.., |item| holds_secret(&item.value)).count())
+                .map(|origin| {
+                    origin.local_storage.extract_if(.., |item| holds_secret(&item.value)).count()
+                        + origin.indexed_db.extract_if(.., |database| holds_secret(&database.to_string())).count()
+                })
                 .sum::<usize>();
         let saved = self.save(path, &serde_json::to_vec_pretty(&state).map_err(invalid)?)?;
         let note = if left_out > 0 { format!(", without {left_out} values that hold a secret") } else { String::new() };

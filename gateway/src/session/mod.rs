@@ -12,6 +12,7 @@ use std::{
 use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Entry, Kind, Outcome};
 use chaperone_browser::{Browser, Launched};
+use chaperone_policy::Capability;
 use chaperone_proxy::{HELLO_HOST, Lane, Proxy, Tcp};
 pub use registry::Sessions;
 use secrecy::SecretString;
@@ -24,8 +25,21 @@ use crate::{
     failure::{Failure, Result},
     gateway::Gateway,
     guard::Guard,
+    logins::{Custody, Kept},
     reply::Change,
 };
+
+/// What a session is started with.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize, utoipa::ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SessionOptions {
+    /// One of the owner's logins that is granted to this agent.
+    pub login: Option<String>,
+    /// One of the agent's own profiles, made on first use.
+    pub profile: Option<String>,
+    /// With a window.
+    pub headed: bool,
+}
 
 pub struct Session {
     pub id: String,
@@ -33,6 +47,11 @@ pub struct Session {
     pub name: Option<String>,
     pub agent: Arc<Agent>,
     pub expires_at: SystemTime,
+    pub options: SessionOptions,
+    pub kept: Option<Kept>,
+    pub custody: Custody,
+    /// What such a capability left in the pages outlasts a policy that takes it away.
+    pub revealing_capability_at_start: Option<Capability>,
     pub browser: Arc<Browser>,
     pub guard: Guard,
     pub audit: Audit,
@@ -56,14 +75,25 @@ impl Session {
         gateway: &Gateway,
         agent: Arc<Agent>,
         name: Option<String>,
+        options: SessionOptions,
         seat: registry::Seat,
     ) -> Result<Arc<Self>> {
-        let Launched { browser, requests, listeners } = gateway.browsers.take().await?;
+        let kept = gateway.open_kept(&agent, &options).await?;
+        let launched = if options.headed {
+            gateway.browsers.launcher().launch_headed().await
+        } else {
+            gateway.browsers.take().await
+        };
+        let Launched { browser, requests, listeners } = launched?;
         let lifetime = gateway.config.browser.session_lifetime;
         let session = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             id: crate::random_hex(8),
             name,
+            options,
+            kept,
+            custody: Custody::default(),
+            revealing_capability_at_start: agent.settings().policy.revealing_capability(),
             agent,
             expires_at: SystemTime::now() + lifetime,
             browser,
@@ -80,7 +110,11 @@ impl Session {
             cleaned: CancellationToken::new(),
         });
         let unfinished = session.stop.clone().drop_guard();
-        session.record(Kind::Session, Outcome::Started, json!({ "name": session.name }));
+        session.record(
+            Kind::Session,
+            Outcome::Started,
+            json!({ "name": session.name, "login": session.options.login, "profile": session.options.profile }),
+        );
         tokio::spawn(session.clone().live(lifetime, seat));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().screen_requests(requests)));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().take_pictures()));
@@ -97,6 +131,7 @@ impl Session {
         if let Some(password) = password {
             session.browser.present_proxy_password(password, HELLO_HOST).await?;
         }
+        session.replay_kept().await?;
         unfinished.disarm();
         Ok(session)
     }
@@ -115,7 +150,13 @@ impl Session {
 
     /// New requests meet the agent's current policy by themselves. This applies it to what is already open.
     pub fn policy_changed(&self) {
-        if !self.agent.settings().policy.grants(chaperone_policy::Capability::Routes) {
+        let policy = &self.agent.settings().policy;
+        if self.custody.holds_owners_secrets() && policy.revealing_capability().is_some() {
+            let why =
+                "the session has ended: it holds the owner's secrets, and the agent's new capabilities could read them";
+            self.end(Failure::refused("capability_conflict", "capabilities", why));
+        }
+        if !policy.grants(Capability::Routes) {
             self.guard.remove_routes(None);
         }
         self.proxy.get().and_then(Weak::upgrade).inspect(|proxy| proxy.recheck());
@@ -137,6 +178,10 @@ impl Session {
 
     /// Records something that an approval led to.
     pub fn record_under(&self, approval: Option<&str>, kind: Kind, outcome: Outcome, detail: Value) {
+        // Where the owner goes, and what they send, is their own business.
+        if kind == Kind::Request && self.custody.owner_drives() {
+            return;
+        }
         self.audit.record(Entry {
             agent: Some(self.agent.name.to_string()),
             session: Some(self.id.clone()),
@@ -150,12 +195,14 @@ impl Session {
     async fn live(self: Arc<Self>, lifetime: Duration, seat: registry::Seat) {
         tokio::select! {
             () = self.stop.cancelled() => {}
+            why = self.login_expired() => self.end(why),
             () = self.browser.stopped() => self.end(Failure::failed("browser_gone", "the session has ended: its browser stopped")),
             () = tokio::time::sleep(lifetime) => {
                 let lifetime = humantime::format_duration(lifetime);
                 self.end(Failure::failed("session_expired", format!("the session has ended: it reached `browser.session_lifetime` ({lifetime})")));
             }
         }
+        self.save_all_kept().await;
         self.browser.stop().await;
         drop(seat);
         self.tasks.close();

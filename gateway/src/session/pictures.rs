@@ -39,7 +39,8 @@ impl Session {
     /// The active tab, with its secrets covered. None where that cannot be made sure of.
     pub async fn picture(&self) -> Option<Picture> {
         let tab = self.browser.active_tab().ok().filter(|_| self.browser.dialog().is_none())?;
-        self.browser.evidence_screenshot(&tab).await
+        let is_private = || self.custody.owner_drives();
+        if is_private() { None } else { self.browser.evidence_screenshot(&tab).await.filter(|_| !is_private()) }
     }
 
     pub(super) async fn take_pictures(self: Arc<Self>) {

@@ -1,12 +1,12 @@
 //! The sessions of a gateway: bounded in number, and each visible only to its agent.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use chaperone_config::AgentName;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::Session;
+use super::{Session, SessionOptions};
 use crate::{
     agent::Agent,
     failure::{Failure, Result},
@@ -17,41 +17,52 @@ use crate::{
 pub struct Sessions {
     /// An ended session stays until its agent has been told why it ended.
     all: Mutex<Vec<Arc<Session>>>,
-    seats: Arc<Mutex<HashMap<AgentName, usize>>>,
+    seats: Arc<Mutex<Vec<Occupant>>>,
 }
 
-/// A place in the pool, given back when dropped.
+/// A place in the pool, and the lock on a profile. Both are given back when it is dropped.
 pub(super) struct Seat {
+    occupant: Occupant,
+    seats: Arc<Mutex<Vec<Occupant>>>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Occupant {
     agent: AgentName,
-    seats: Arc<Mutex<HashMap<AgentName, usize>>>,
+    profile: Option<String>,
 }
 
 const MOST_ENDED_KEPT: usize = 32;
 
 impl Gateway {
-    pub async fn start_session(&self, agent: &Arc<Agent>, name: Option<&str>) -> Result<Arc<Session>> {
+    pub async fn start_session(
+        &self,
+        agent: &Arc<Agent>,
+        name: Option<&str>,
+        options: SessionOptions,
+    ) -> Result<Arc<Session>> {
         self.audit.check()?;
         self.admit(agent)?;
-        let seat = self.sessions.take_seat(agent, self.config.browser.max_sessions)?;
-        let session = Session::start(self, agent.clone(), name.map(str::to_owned), seat).await?;
-        let mut all = self.sessions.all.lock();
-        let mut surplus = all.iter().filter(|it| it.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
-        all.retain(|it| !it.has_ended() || surplus.checked_sub(1).inspect(|left| surplus = *left).is_none());
-        all.push(session.clone());
-        // The switch may have been thrown while the browser started, when this session was not yet listed.
-        self.admit(agent).inspect_err(|why| session.end(why.clone()))?;
+        let seat = self.sessions.take_seat(agent, options.profile.clone(), self.config.browser.max_sessions)?;
+        let session = Session::start(self, agent.clone(), name.map(str::to_owned), options, seat).await?;
+        self.sessions.add(session.clone());
+        // The owner may have thrown the switch or revoked the login while this session was not yet listed.
+        self.check_still_kept(&session)
+            .await
+            .and_then(|()| self.admit(agent))
+            .inspect_err(|why| session.end(why.clone()))?;
         Ok(session)
     }
 
     /// The agent's session of this name or id, started if there is none.
-    pub async fn named_session(&self, agent: &Arc<Agent>, name: &str) -> Result<Arc<Session>> {
+    pub async fn named_session(&self, agent: &Arc<Agent>, name: &str, options: SessionOptions) -> Result<Arc<Session>> {
         if let Some(session) = self.sessions.of_agent(agent, name) {
             return Ok(session);
         }
         let _starting = agent.starting.lock().await;
         match self.sessions.of_agent(agent, name) {
             Some(session) => Ok(session),
-            None => self.start_session(agent, Some(name)).await,
+            None => self.start_session(agent, Some(name), options).await,
         }
     }
 }
@@ -79,26 +90,40 @@ impl Sessions {
         join_all(all.iter().map(|session| session.close(why))).await;
     }
 
-    fn take_seat(&self, agent: &Agent, most: usize) -> Result<Seat> {
+    fn add(&self, session: Arc<Session>) {
+        let mut all = self.all.lock();
+        let surplus = all.iter().filter(|it| it.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
+        all.extract_if(.., |it| it.has_ended()).take(surplus).for_each(drop);
+        all.push(session);
+    }
+
+    fn take_seat(&self, agent: &Agent, profile: Option<String>, most: usize) -> Result<Seat> {
         let mut seats = self.seats.lock();
         let full = |count, key: &str| {
             let message = format!("all {count} sessions are in use; `close` one, or the owner can raise `{key}`");
             Err(Failure::failed("too_many_sessions", message))
         };
-        if seats.values().sum::<usize>() >= most {
+        if seats.len() >= most {
             return full(most, "browser.max_sessions");
         }
-        let taken = seats.entry(agent.name.clone()).or_default();
-        if agent.settings().max_sessions.is_some_and(|share| *taken >= share) {
-            return full(*taken, &format!("agents.{}.max_sessions", agent.name));
+        let taken = seats.iter().filter(|seated| seated.agent == agent.name).count();
+        if agent.settings().max_sessions.is_some_and(|share| taken >= share) {
+            return full(taken, &format!("agents.{}.max_sessions", agent.name));
         }
-        *taken += 1;
-        Ok(Seat { agent: agent.name.clone(), seats: self.seats.clone() })
+        let occupant = Occupant { agent: agent.name.clone(), profile };
+        if occupant.profile.is_some() && seats.contains(&occupant) {
+            return Err(Failure::failed("profile_in_use", "another session uses this profile; `close` that one first"));
+        }
+        seats.push(occupant.clone());
+        Ok(Seat { occupant, seats: self.seats.clone() })
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        self.seats.lock().entry(self.agent.clone()).and_modify(|taken| *taken -= 1);
+        let mut seats = self.seats.lock();
+        if let Some(index) = seats.iter().position(|seated| *seated == self.occupant) {
+            seats.swap_remove(index);
+        }
     }
 }

@@ -33,6 +33,8 @@ pub enum Reason {
     DestructiveLink,
     #[error("granted by the owner")]
     Granted,
+    #[error("the owner's own")]
+    ByOwner,
     #[error("a read")]
     Read,
     #[error("a write in a session whose agent can script the page")]

@@ -210,7 +210,7 @@ async fn only_web_urls_open_in_any_spelling() {
     for url in [
         &file,
         &file.to_uppercase(),
-        &format!(" fi\tle:{}", &file[5..]),
+        &format!(" fi\tle:{}", file.trim_start_matches("file:")),
         &source,
         "chrome://version",
         "JavaScript:alert(1)",

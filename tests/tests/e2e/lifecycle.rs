@@ -82,7 +82,7 @@ async fn a_crash_is_told_and_recovered_from() {
         processes_using(&gateway.path("tmp"))
             .iter()
             .filter(|(_, it)| it.contains(kind))
-            .for_each(|(pid, _)| drop(kill_process(*pid, Signal::KILL)))
+            .for_each(|(pid, _)| kill_process(*pid, Signal::KILL).unwrap_or_default())
     };
     kill("--type=renderer");
     session.expect("snapshot", 1, "`reload` it").await;

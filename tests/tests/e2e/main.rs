@@ -9,6 +9,7 @@ mod egress;
 mod gate;
 mod interfaces;
 mod lifecycle;
+mod logins;
 mod secrets;
 
 /// Makes a test of each function for each of `Setup::ALL`.

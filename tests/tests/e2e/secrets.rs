@@ -42,18 +42,9 @@ async fn on_leaky_page(policy: serde_json::Value) -> (Gateway, Site, Session) {
 }
 
 fn assert_no_secret_in(text: &str, place: &str) {
-    let in_basic_auth = STANDARD.encode(format!("jo:{PASSWORD}"));
-    for secret in [
-        "Zebra",
-        &STANDARD.encode(PASSWORD)[..12],
-        &in_basic_auth[4..16],
-        "4242 4242 4242",
-        CARD,
-        TOKEN,
-        ": 737",
-        "\"737",
-        ": 9731",
-    ] {
+    // Also its base64 inside `jo:PASSWORD`, where it starts on the same boundary.
+    let encoded = STANDARD.encode("Zebra-71 ");
+    for secret in ["Zebra", &encoded, "4242 4242 4242", CARD, TOKEN, ": 737", "\"737", ": 9731"] {
         assert!(
             !text.contains(secret),
             "{secret} is in {place}: {}",

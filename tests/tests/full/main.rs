@@ -5,6 +5,7 @@ mod accessibility;
 mod chat;
 mod checkout;
 mod console;
+mod logins;
 mod miniwob;
 mod openapi;
 mod wordpress;

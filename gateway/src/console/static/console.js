@@ -94,11 +94,13 @@ async function send(event) {
       headers: { "x-console-key": localStorage.getItem(KEY) ?? "" },
       body: JSON.stringify(Object.fromEntries(new FormData(form, event.submitter))),
     });
-    if (response.ok && form.id === "sign-in") {
-      localStorage.setItem(KEY, (await response.json()).key);
-      return location.replace("/console/approvals");
+    const answer = await response.json().catch(() => ({}));
+    if (answer.key) {
+      localStorage.setItem(KEY, answer.key);
+      return location.replace(/^\?next=(\/console\/[\w/]+)$/.exec(location.search)?.[1] ?? "/console/approvals");
     }
-    toast(response.ok ? "" : (await response.json()).detail);
+    if (answer.next) return location.assign(answer.next);
+    toast(answer.detail ?? "");
     if (response.ok) form.reset();
   } catch {
     toast("the gateway did not answer; check whether this took effect");
@@ -168,7 +170,7 @@ function offerSignIn() {
   const secret = document.querySelector("#sign-in input");
   if (!(secret instanceof HTMLInputElement) || !location.hash) return;
   secret.value = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   document.getElementById("no-link")?.remove();
   secret.form?.removeAttribute("hidden");
   secret.form?.querySelector("button")?.focus();

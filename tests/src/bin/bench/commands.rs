@@ -20,10 +20,25 @@ struct Work {
 
 pub async fn run(pages: &Pages) {
     let mut contenders = Vec::new();
-    for (tool, over_mcp) in [(Tool::Chaperone, true), (Tool::AgentBrowser, true), (Tool::Playwright, true), (Tool::Chaperone, false), (Tool::AgentBrowser, false)] {
+    for (tool, over_mcp) in [
+        (Tool::Chaperone, true),
+        (Tool::AgentBrowser, true),
+        (Tool::Playwright, true),
+        (Tool::Chaperone, false),
+        (Tool::AgentBrowser, false),
+    ] {
         contenders.push(Contender::start(tool, over_mcp).await);
     }
-    let columns = ["Work", "MCP: Chaperone", "agent-browser", "Playwright MCP", "Ratio", "CLI: Chaperone", "agent-browser", "Ratio"];
+    let columns = [
+        "Work",
+        "MCP: Chaperone",
+        "agent-browser",
+        "Playwright MCP",
+        "Ratio",
+        "CLI: Chaperone",
+        "agent-browser",
+        "Ratio",
+    ];
     heading("Commands, in milliseconds", &columns);
     for work in works(pages) {
         let mut samples = vec![Vec::new(); contenders.len()];
@@ -32,7 +47,8 @@ pub async fn run(pages: &Pages) {
                 samples.extend(work.time(contender).await);
             }
         }
-        let medians: Vec<Option<f64>> = samples.into_iter().map(|samples| (!samples.is_empty()).then(|| median(samples))).collect();
+        let medians: Vec<Option<f64>> =
+            samples.into_iter().map(|samples| (!samples.is_empty()).then(|| median(samples))).collect();
         let mut cells = vec![work.name];
         for group in [&medians[..3], &medians[3..]] {
             cells.extend(group.iter().map(|median| median.map_or("none".into(), figure)));
@@ -69,7 +85,8 @@ impl Work {
 }
 
 fn works(pages: &Pages) -> Vec<Work> {
-    let lines = |lines: &[&str]| lines.iter().map(|line| line.split(' ').map(str::to_owned).collect()).collect::<Vec<Vec<_>>>();
+    let lines =
+        |lines: &[&str]| lines.iter().map(|line| line.split(' ').map(str::to_owned).collect()).collect::<Vec<Vec<_>>>();
     let work = |name: &str, before: &[&str], timed: &[&str], proof: Option<&str>, says, rounds| Work {
         name: name.into(),
         before: lines(before),
@@ -80,7 +97,11 @@ fn works(pages: &Pages) -> Vec<Work> {
     let open = format!("open {}", pages.form);
     let [json, stdtypes] = ["library/json", "library/stdtypes"].map(|name| format!("open {}", pages.python(name)));
     let fills = FIELDS.map(|name| format!("fill #{name} Text"));
-    let flow: Vec<&str> = [&open, "snapshot -i"].into_iter().chain(fills.iter().map(String::as_str)).chain(["click #go", "snapshot"]).collect();
+    let flow: Vec<&str> = [&open, "snapshot -i"]
+        .into_iter()
+        .chain(fills.iter().map(String::as_str))
+        .chain(["click #go", "snapshot"])
+        .collect();
     let mut all = vec![
         work("New session, open, snapshot", &["close"], &[&open, "snapshot"], None, "Contact", 7),
         work("Whole snapshot of `json`", &[&json], &["snapshot --all"], None, "JSONDecodeError", 5),

@@ -57,14 +57,18 @@ impl Contender {
     /// Runs a command that must succeed, and returns what it said. `None` if the tool has no such command.
     pub async fn run(&self, words: &[&str]) -> Option<String> {
         // The peers have no budget to lift.
-        let words: Vec<&str> = words.iter().copied().filter(|word| *word != "--all" || self.tool == Tool::Chaperone).collect();
+        let words: Vec<&str> =
+            words.iter().copied().filter(|word| *word != "--all" || self.tool == Tool::Chaperone).collect();
         let Some(mcp) = &self.mcp else {
             let output = tokio::process::Command::from(self.command(&words)).output().await.unwrap();
             assert!(output.status.success(), "{:?} {words:?}: {}", self.tool, String::from_utf8_lossy(&output.stderr));
             return Some(String::from_utf8(output.stdout).unwrap());
         };
         let (tool, arguments) = match self.tool {
-            Tool::Chaperone => ("browser_exec", json!({ "cmd": words.iter().map(|word| format!("'{word}'")).collect::<Vec<_>>().join(" ") })),
+            Tool::Chaperone => (
+                "browser_exec",
+                json!({ "cmd": words.iter().map(|word| format!("'{word}'")).collect::<Vec<_>>().join(" ") }),
+            ),
             Tool::AgentBrowser => for_agent_browser(&words)?,
             Tool::Playwright => for_playwright(&words)?,
         };
@@ -85,18 +89,33 @@ impl Contender {
         let modules = peers_folder().join("node_modules");
         let mut command = if self.tool == Tool::Playwright {
             let mut command = Command::new(modules.join(".bin/playwright-mcp"));
-            command.args(["--headless", "--isolated", "--executable-path", CHROMIUM, if is_root { "--no-sandbox" } else { "--sandbox" }]);
+            command.args([
+                "--headless",
+                "--isolated",
+                "--executable-path",
+                CHROMIUM,
+                if is_root { "--no-sandbox" } else { "--sandbox" },
+            ]);
             command
         } else {
             // The native program, without the Node wrapper that would slow each call.
             let architecture = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-            let mut command = Command::new(modules.join(format!("agent-browser/bin/agent-browser-linux-{architecture}")));
+            let mut command =
+                Command::new(modules.join(format!("agent-browser/bin/agent-browser-linux-{architecture}")));
             let flags = format!("--disable-background-networking{}", if is_root { ",--no-sandbox" } else { "" });
-            command.envs([("AGENT_BROWSER_EXECUTABLE_PATH", CHROMIUM), ("AGENT_BROWSER_ARGS", &flags), ("AGENT_BROWSER_IDLE_TIMEOUT_MS", "300000")]);
+            command.envs([
+                ("AGENT_BROWSER_EXECUTABLE_PATH", CHROMIUM),
+                ("AGENT_BROWSER_ARGS", &flags),
+                ("AGENT_BROWSER_IDLE_TIMEOUT_MS", "300000"),
+            ]);
             command
         };
         let folder = self.folder.path();
-        command.args(arguments).current_dir(folder).envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, folder))).stdin(Stdio::null());
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, folder)))
+            .stdin(Stdio::null());
         command
     }
 }
@@ -113,10 +132,13 @@ fn install_peers() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
         let mut npm = Command::new("npm");
-        npm.args(["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"]).arg(peers_folder()).args(PEERS);
+        npm.args(["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"])
+            .arg(peers_folder())
+            .args(PEERS);
         assert!(npm.status().unwrap().success(), "the peers could not be installed");
         for program in std::fs::read_dir(peers_folder().join("node_modules/agent-browser/bin")).unwrap() {
-            std::fs::set_permissions(program.unwrap().path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+            std::fs::set_permissions(program.unwrap().path(), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+                .unwrap();
         }
     });
 }
@@ -133,7 +155,9 @@ fn for_agent_browser(words: &[&str]) -> Option<(&'static str, Value)> {
         ["uncheck", selector] => ("agent_browser_uncheck", json!({ "selector": selector })),
         ["select", selector, value] => ("agent_browser_select", json!({ "selector": selector, "values": [value] })),
         ["press", key] => ("agent_browser_press", json!({ "key": key })),
-        ["scroll", direction, pixels] => ("agent_browser_scroll", json!({ "direction": direction, "amount": pixels.parse::<u32>().ok()? })),
+        ["scroll", direction, pixels] => {
+            ("agent_browser_scroll", json!({ "direction": direction, "amount": pixels.parse::<u32>().ok()? }))
+        }
         ["get", "text", selector] => ("agent_browser_get_text", json!({ "selector": selector })),
         ["get", "title"] => ("agent_browser_get_title", json!({})),
         ["wait", "--text", text] => ("agent_browser_wait_for_text", json!({ "text": text })),

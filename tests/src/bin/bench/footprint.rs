@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use chaperone_tests::{Setup, process::{private_megabytes, processes_using}};
+use chaperone_tests::{
+    Setup,
+    process::{private_megabytes, processes_using},
+};
 
 use crate::{
     contender::{Contender, Tool, config},
@@ -30,15 +33,25 @@ pub async fn run(pages: &Pages) {
                 contender.run(&["snapshot"]).await;
             }
             tokio::time::sleep(Duration::from_secs(3)).await;
-            let browser = processes_using(&contender.scratch()).into_iter().filter(|(_, line)| line.starts_with("/usr/lib/chromium"));
+            let browser = processes_using(&contender.scratch())
+                .into_iter()
+                .filter(|(_, line)| line.starts_with("/usr/lib/chromium"));
             memory[index].push(browser.map(|(pid, _)| private_megabytes(pid.as_raw_pid().unsigned_abs())).sum());
             contender.finish().await;
         }
     }
     heading("Start and memory", &["What", "Chaperone", "agent-browser", "Playwright MCP", "Ratio"]);
-    for (name, samples) in [("Cold start to first snapshot, ms", cold), ("Private memory of an idle session's browser, MB", memory)] {
+    for (name, samples) in
+        [("Cold start to first snapshot, ms", cold), ("Private memory of an idle session's browser, MB", memory)]
+    {
         let medians: Vec<f64> = samples.into_iter().map(median).collect();
-        row(&[name.into(), figure(medians[0]), figure(medians[1]), figure(medians[2]), advantage(medians[0], medians[1..].to_vec())]);
+        row(&[
+            name.into(),
+            figure(medians[0]),
+            figure(medians[1]),
+            figure(medians[2]),
+            advantage(medians[0], medians[1..].to_vec()),
+        ]);
     }
 
     let gateway = Setup::USUAL.gateway_with(config()).await;
@@ -50,6 +63,8 @@ pub async fn run(pages: &Pages) {
     };
     let times = futures_util::future::join_all((0..BURST).map(one)).await;
     let [first, last] = [f64::min, f64::max].map(|pick| figure(times.iter().copied().reduce(pick).unwrap()));
-    println!("\n{BURST} sessions at once, with one browser warm: the first has its snapshot after {first} ms, the last after {last} ms.");
+    println!(
+        "\n{BURST} sessions at once, with one browser warm: the first has its snapshot after {first} ms, the last after {last} ms."
+    );
     println!("The gateway itself then has {} MB of private memory.", figure(private_megabytes(gateway.pid())));
 }

@@ -9,13 +9,16 @@ use crate::{
     table::{figure, heading, median, row},
 };
 
-const PAGES: [&str; 6] = ["index", "tutorial/classes", "library/os", "library/asyncio-task", "howto/logging", "reference/datamodel"];
+const PAGES: [&str; 6] =
+    ["index", "tutorial/classes", "library/os", "library/asyncio-task", "howto/logging", "reference/datamodel"];
 const LOAD_TIME: &str = "new Promise(done => (function look() {
     const end = performance.getEntriesByType(`navigation`)[0].loadEventEnd; end ? done(end) : setTimeout(look, 50) })())";
 
 pub async fn run(pages: &Pages) {
     let mut gateway = Setup::USUAL.unstarted(config()).await;
-    gateway.configure(json!({ "browser": { "warm": 0 }, "agents": { "agent": { "policy": { "capabilities": ["script"] } } } }));
+    gateway.configure(
+        json!({ "browser": { "warm": 0 }, "agents": { "agent": { "policy": { "capabilities": ["script"] } } } }),
+    );
     gateway.restart().await;
     let (mut guarded, mut bare) = (Vec::new(), Vec::new());
     for _ in 0..7 {
@@ -35,6 +38,9 @@ pub async fn run(pages: &Pages) {
         bare.push(theirs);
     }
     let (guarded, bare) = (median(guarded), median(bare));
-    heading("Loading six pages of Python's documentation, in milliseconds", &["Chaperone", "Bare Chromium", "Slower by"]);
+    heading(
+        "Loading six pages of Python's documentation, in milliseconds",
+        &["Chaperone", "Bare Chromium", "Slower by"],
+    );
     row(&[figure(guarded), figure(bare), format!("{:.0}%", (guarded / bare - 1.0) * 100.0)]);
 }

@@ -1,10 +1,6 @@
 //! What an agent has to read, in `o200k_base` tokens.
 
-use chaperone_tests::{
-    app::App,
-    gateway::OWNER_TOKEN,
-    session::ref_of,
-};
+use chaperone_tests::{app::App, gateway::OWNER_TOKEN, session::ref_of};
 use serde_json::json;
 
 use crate::{
@@ -30,7 +26,11 @@ pub async fn run(pages: &Pages) {
         contender.finish().await;
     }
     heading("Tokens", &["What", "Chaperone", "agent-browser", "Playwright MCP", "Ratio"]);
-    for (index, name) in ["MCP tool list", "Default snapshot of `stdtypes`", "The shop checkout: the tool list and every reply"].into_iter().enumerate() {
+    for (index, name) in
+        ["MCP tool list", "Default snapshot of `stdtypes`", "The shop checkout: the tool list and every reply"]
+            .into_iter()
+            .enumerate()
+    {
         let [ours, second, third] = [0, 1, 2].map(|column| columns[column][index]);
         row(&[name.into(), ours.to_string(), second.to_string(), third.to_string(), advantage(ours, [second, third])]);
     }
@@ -38,7 +38,13 @@ pub async fn run(pages: &Pages) {
 
 /// Every reply of a checkout in which the agent looks at each page's controls once, and reads the confirmation.
 async fn check_out(contender: &Contender, shop: &App) -> String {
-    let address = [("First name", "Test"), ("Last name", "Buyer"), ("First line", "High"), ("City", "London"), ("Post/Zip", "N19GU")];
+    let address = [
+        ("First name", "Test"),
+        ("Last name", "Buyer"),
+        ("First line", "High"),
+        ("City", "London"),
+        ("Post/Zip", "N19GU"),
+    ];
     let steps: [(&[(&str, &str)], &str); 7] = [
         (&[("Search", "kettle")], "button \"Search"),
         (&[], "Add to cart"),
@@ -52,7 +58,11 @@ async fn check_out(contender: &Contender, shop: &App) -> String {
     let mut said = run(&["open", &shop.url("/")]).await;
     for (fields, control) in steps {
         let page = run(&["snapshot", "-i"]).await;
-        let target = |text: &str| Some(ref_of(&page, text)).map(|it| if contender.tool == Tool::Playwright { it[1..].to_owned() } else { it }).unwrap();
+        let target = |text: &str| {
+            Some(ref_of(&page, text))
+                .map(|it| if contender.tool == Tool::Playwright { it.replace('@', "") } else { it })
+                .unwrap()
+        };
         for (label, value) in fields {
             said += &run(&["fill", &target(&format!("textbox \"{label}")), value]).await;
         }

@@ -25,7 +25,11 @@ struct ByPolicy(Policy);
 
 impl Gatekeeper for ByPolicy {
     async fn admit(&self, to: &Destination) -> Option<String> {
-        if let Admission::Allowed { rule } = self.0.admit(&Scope::default(), &to.host, Purpose::Visit) { Some(rule) } else { None }
+        if let Admission::Allowed { rule } = self.0.admit(&Scope::default(), &to.host, Purpose::Visit) {
+            Some(rule)
+        } else {
+            None
+        }
     }
 
     fn pin(&self, to: &Destination, answers: &[IpAddr]) -> Result<Vec<PinnedAddr>, RefusedAddress> {
@@ -47,11 +51,17 @@ pub async fn run() {
          cache_log /dev/null\npid_filename none\npinger_enable off\ndns_nameservers 127.0.0.1\nvisible_hostname localhost\n"
     );
     std::fs::write(folder.path().join("squid.conf"), settings).unwrap();
-    let mut squid = Running::spawn(Command::new("/usr/sbin/squid").args(["-N", "-n", "bench", "-f"]).arg(folder.path().join("squid.conf")).stderr(Stdio::null()));
+    let mut squid = Running::spawn(
+        Command::new("/usr/sbin/squid")
+            .args(["-N", "-n", "bench", "-f"])
+            .arg(folder.path().join("squid.conf"))
+            .stderr(Stdio::null()),
+    );
     eventually("Squid starts", async || TcpStream::connect(("127.0.0.1", theirs)).ok()).await;
 
     let measure = move |megabytes, rounds| {
-        let times: (Vec<_>, Vec<_>) = (0..rounds).map(|_| (fetch(ours, origin, megabytes), fetch(theirs, origin, megabytes))).unzip();
+        let times: (Vec<_>, Vec<_>) =
+            (0..rounds).map(|_| (fetch(ours, origin, megabytes), fetch(theirs, origin, megabytes))).unzip();
         [median(times.0), median(times.1)]
     };
     let (large, small) = tokio::task::spawn_blocking(move || (measure(MEGABYTES, 5), measure(0, 500))).await.unwrap();
@@ -59,7 +69,12 @@ pub async fn run() {
     heading("Tunnels", &["What", "Chaperone", "Squid", "Ratio"]);
     let speed = large.map(|time| figure(f64::from(MEGABYTES) * 1000.0 / time));
     row(&["Throughput, MB/s", &speed[0], &speed[1], &advantage(large[0], [large[1]])]);
-    row(&["New tunnel and request, µs", &figure(small[0] * 1000.0), &figure(small[1] * 1000.0), &advantage(small[0], [small[1]])]);
+    row(&[
+        "New tunnel and request, µs",
+        &figure(small[0] * 1000.0),
+        &figure(small[1] * 1000.0),
+        &advantage(small[0], [small[1]]),
+    ]);
 }
 
 fn start_proxy() -> u16 {
@@ -67,7 +82,9 @@ fn start_proxy() -> u16 {
     let resolver = Resolver::new(&["127.0.0.1:53".parse().unwrap()], Default::default()).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    Proxy::new(Arc::new(ByPolicy(policy)), Arc::new(Dialer { resolver, transport: Tcp }), None, Default::default()).serve(listener, Lane::Secure).unwrap();
+    Proxy::new(Arc::new(ByPolicy(policy)), Arc::new(Dialer { resolver, transport: Tcp }), None, Default::default())
+        .serve(listener, Lane::Secure)
+        .unwrap();
     port
 }
 
@@ -90,7 +107,9 @@ fn serve_bytes() -> u16 {
 fn fetch(proxy: u16, origin: u16, megabytes: u32) -> f64 {
     let (mut buffer, started) = (vec![0; if megabytes > 0 { 256 << 10 } else { 1024 }], Instant::now());
     let mut stream = TcpStream::connect(("127.0.0.1", proxy)).unwrap();
-    stream.write_all(format!("CONNECT 127.0.0.1:{origin} HTTP/1.1\r\nHost: 127.0.0.1:{origin}\r\n\r\n").as_bytes()).unwrap();
+    stream
+        .write_all(format!("CONNECT 127.0.0.1:{origin} HTTP/1.1\r\nHost: 127.0.0.1:{origin}\r\n\r\n").as_bytes())
+        .unwrap();
     let length = stream.read(&mut buffer).unwrap();
     assert!(buffer.starts_with(b"HTTP/1.1 200") && buffer[..length].ends_with(b"\r\n\r\n"));
     stream.write_all(&megabytes.to_be_bytes()).unwrap();

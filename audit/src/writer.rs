@@ -14,7 +14,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::{AuditError, Database, Entry, Kind, Outcome, chain::digest, event::Row};
+use crate::{AuditError, Database, Entry, Kind, Outcome, chain::digest, event::Row, timestamp};
 
 #[derive(Clone)]
 pub struct Audit {
@@ -44,10 +44,10 @@ impl Audit {
         self.append(Row { agent, session, approval, ..Row::new(kind, outcome, &detail) });
     }
 
-    /// Records how a session's page looks. Its secrets must be covered already.
-    pub fn record_picture(&self, agent: String, session: String, jpeg: Vec<u8>) {
+    /// Records how a session's page looked at the time `taken`. Its secrets must be covered already.
+    pub fn record_picture(&self, agent: String, session: String, taken: SystemTime, jpeg: Vec<u8>) {
         let row = Row::new(Kind::Picture, Outcome::Done, &json!({ "sha256": digest(&jpeg) }));
-        self.append(Row { agent: Some(agent), session: Some(session), jpeg: Some(jpeg), ..row });
+        self.append(Row { at: timestamp(taken), agent: Some(agent), session: Some(session), jpeg: Some(jpeg), ..row });
     }
 
     /// Removes what was recorded before `cutoff`, and returns how many events that was. Stops at a fault in the chain.

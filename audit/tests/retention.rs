@@ -10,7 +10,9 @@ async fn trace(old: u16) -> (TempDir, Database, Audit, SystemTime) {
     let folder = tempfile::tempdir().unwrap();
     let database = Database::open(folder.path()).await.unwrap();
     let audit = Audit::start(database.clone());
-    let record = |number: u16| audit.record_picture("agent".into(), "session".into(), number.to_be_bytes().into());
+    let record = |number: u16| {
+        audit.record_picture("agent".into(), "session".into(), SystemTime::now(), number.to_be_bytes().into())
+    };
     (0..old).for_each(record);
     tokio::time::sleep(Duration::from_millis(3)).await;
     let moment = SystemTime::now();

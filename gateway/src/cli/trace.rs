@@ -158,9 +158,10 @@ fn show(step: &Step) {
         say(format!("{at}  {outcome:<7}  {duration:>8}  {what}  {why}").trim_end());
     }
     step.output.iter().for_each(|line| say(format!("    | {line}")));
-    for Line { kind, outcome, what, why, .. } in &step.events {
+    for Line { kind, outcome, what, why, times, .. } in &step.events {
         let why = if why.is_empty() { String::new() } else { format!("({why})") };
-        say(format!("    {}", one_line(&format!("{kind} {outcome} {what} {why}"))));
+        let times = if *times > 1 { format!("×{times}") } else { String::new() };
+        say(format!("    {}", one_line(&format!("{kind} {outcome} {times} {what} {why}"))));
     }
     if !step.url.is_empty() {
         say(format!("    on {}", step.url));

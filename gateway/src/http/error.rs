@@ -89,7 +89,7 @@ impl From<DeskError> for ApiError {
     }
 }
 
-/// A JSON object, whatever its content type says. No body at all reads as `{}`.
+/// A JSON object, whatever its content type says. No body at all, or `null`, reads as `{}`.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
@@ -101,7 +101,7 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
         };
         let bytes = Bytes::from_request(request, state).await.map_err(unread)?;
         let json = match bytes.trim_ascii() {
-            [] => b"{}",
+            [] | b"null" => b"{}",
             object @ [b'{', ..] => object,
             _ => return Err(ApiError::invalid("the body must be a JSON object")),
         };

@@ -1,10 +1,16 @@
 //! The trace's pictures. One is taken only once the session has been quiet for a moment, so no command waits for it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use chaperone_browser::Picture;
 use image::codecs::jpeg::JpegEncoder;
-use tokio::sync::{Semaphore, watch};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit, watch},
+    task::spawn_blocking,
+};
 
 use super::Session;
 
@@ -45,31 +51,36 @@ impl Session {
 
     pub(super) async fn take_pictures(self: Arc<Self>) {
         let mut commands = self.pictures.0.subscribe();
-        let mut last = None;
+        // The previous picture as taken and as stored: a page that has not changed is not compressed again.
+        let mut last: Option<(Vec<u8>, Vec<u8>)> = None;
         while commands.changed().await.is_ok() {
             if *commands.borrow_and_update() > 0 {
                 continue;
             }
-            tokio::select! {
+            let (picture, _turn) = tokio::select! {
                 biased;
-                _ = commands.changed() => commands.mark_changed(),
-                Some(jpeg) = self.picture_when_quiet(&mut last) => {
-                    self.audit.record_picture(self.agent.name.to_string(), self.id.clone(), jpeg);
+                _ = commands.changed() => {
+                    commands.mark_changed();
+                    continue;
                 }
+                Some(taken) = self.picture_when_quiet() => taken,
+            };
+            let taken_at = SystemTime::now();
+            if last.as_ref().is_none_or(|(before, _)| *before != picture.bytes) {
+                let compressing = spawn_blocking(|| compress(&picture.bytes).map(|jpeg| (picture.bytes, jpeg)));
+                last = compressing.await.ok().flatten();
+            }
+            if let Some((_, jpeg)) = &last {
+                self.audit.record_picture(self.agent.name.to_string(), self.id.clone(), taken_at, jpeg.clone());
             }
         }
     }
 
-    /// `last` is the previous picture as taken and as stored: a page that has not changed is not compressed again.
-    async fn picture_when_quiet(&self, last: &mut Option<(Vec<u8>, Vec<u8>)>) -> Option<Vec<u8>> {
+    async fn picture_when_quiet(&self) -> Option<(Picture, SemaphorePermit<'static>)> {
         tokio::time::sleep(QUIET_TIME).await;
         self.browser.active_tab().ok().filter(|tab| self.browser.url_of(tab).starts_with("http"))?;
-        let _turn = ONE_AT_A_TIME.acquire().await.ok()?;
-        let taken = self.picture().await?.bytes;
-        if last.as_ref().is_none_or(|(before, _)| *before != taken) {
-            *last = tokio::task::spawn_blocking(|| compress(&taken).map(|jpeg| (taken, jpeg))).await.ok()?;
-        }
-        last.as_ref().map(|(_, jpeg)| jpeg.clone())
+        let turn = ONE_AT_A_TIME.acquire().await.ok()?;
+        Some((self.picture().await?, turn))
     }
 }
 

@@ -16,6 +16,18 @@ pub struct Line {
     pub what: String,
     /// The deciding rule, the reason, or who decided.
     pub why: String,
+    /// How many like events in a row this stands for.
+    pub times: usize,
+}
+
+impl Line {
+    /// Counts `next` in, if it says the same.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        let is_same = (&self.kind, &self.outcome, &self.what, &self.why, &self.approval)
+            == (&next.kind, &next.outcome, &next.what, &next.why, &next.approval);
+        self.times += usize::from(is_same);
+        is_same
+    }
 }
 
 impl From<&Event> for Line {
@@ -34,7 +46,9 @@ impl From<&Event> for Line {
                     .map_or_else(|| other.to_string(), Into::into),
             ),
         };
-        let joined = |names: &[&str], gap| names.iter().filter_map(value).collect::<Vec<_>>().join(gap);
+        let joined = |names: &[&str], gap| {
+            names.iter().filter_map(value).filter(|text| *text != event.outcome).collect::<Vec<_>>().join(gap)
+        };
         let what = match event.kind.as_str() {
             "command" => joined(&["cmd"], ""),
             "connection" => joined(&["host", "port", "granted"], ":"),
@@ -44,6 +58,7 @@ impl From<&Event> for Line {
         };
         let clean = |text: &str| shorten(&one_line(text), 2000);
         Self {
+            times: 1,
             seq: event.seq,
             at: clean(&event.at),
             agent: event.agent.as_deref().map(clean).unwrap_or_default(),

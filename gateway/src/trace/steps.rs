@@ -41,7 +41,11 @@ pub fn steps(events: &[Event]) -> Vec<Step> {
     let (mut steps, mut loose) = (Vec::<Step>::new(), Vec::<Line>::new());
     for event in events {
         if event.is(Kind::Picture) {
-            steps.last_mut().into_iter().for_each(|step| step.picture = event.text("sha256").map(str::to_owned));
+            // Later commands may have been recorded while it was being compressed.
+            if let Some(step) = steps.iter_mut().rfind(|step| step.command.as_ref().is_some_and(|it| it.at < event.at))
+            {
+                step.picture = event.text("sha256").map(str::to_owned);
+            }
         } else if event.is(Kind::Command) {
             let mut step = Step::new(Some(event), Vec::new());
             if let Some(previous) = steps.last_mut() {
@@ -59,6 +63,7 @@ pub fn steps(events: &[Event]) -> Vec<Step> {
         None if loose.is_empty() => {}
         None => steps.push(Step::new(None, loose)),
     }
+    steps.iter_mut().for_each(|step| step.events.dedup_by(|later, earlier| earlier.absorb(later)));
     steps
 }
 

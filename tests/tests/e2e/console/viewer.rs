@@ -13,9 +13,9 @@ use super::{Console, shop};
 
 /// Waits until the latest command has its picture, and returns that event.
 pub async fn picture(gateway: &Gateway) -> Value {
-    let is_step = |event: &Value| event["kind"] == "picture" || event["kind"] == "command";
     eventually("a picture is taken", async || {
-        gateway.trace().await.into_iter().rfind(is_step).filter(|it| it["kind"] == "picture")
+        let steps = gateway.trace().await.into_iter().filter(|it| it["kind"] == "picture" || it["kind"] == "command");
+        steps.max_by_key(|event| event["at"].to_string()).filter(|latest| latest["kind"] == "picture")
     })
     .await
 }

@@ -59,7 +59,7 @@ struct Steps {
 
 const ANY_OUTCOME: &str = "any";
 const ROWS: u32 = 50;
-const EVENTS_IN_STEPS: u32 = 500;
+const EVENTS_IN_STEPS: u32 = 150;
 
 pub async fn search(Viewer(gateway): Viewer, Params(search): Params<Search>) -> Page {
     let filter = Filter {

@@ -60,12 +60,12 @@ async fn a_session_is_found_and_stepped_through() {
 async fn a_long_session_is_paged_without_losing_a_step() {
     let gateway = Gateway::start(json!({})).await;
     let (session, console) = (gateway.session().await, Console::sign_in(&gateway).await);
-    let batch = json!({ "commands": vec!["get url"; 600], "timeout": 300 });
+    let batch = json!({ "commands": vec!["get url"; 200], "timeout": 300 });
     gateway.post(&format!("/v1/sessions/{}/exec_batch", session.id), AGENT_TOKEN, batch).await;
     let first = console.page(&format!("/trace/{}", session.id)).await;
     let after = first.split_once("?after=").unwrap().1.split('"').next().unwrap();
     let second = console.page(&format!("/trace/{}?after={after}", session.id)).await;
-    assert_eq!((first + &second).matches(">get url</h2>").count(), 600);
+    assert_eq!((first + &second).matches(">get url</h2>").count(), 200);
 }
 
 #[tokio::test]

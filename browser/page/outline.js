@@ -121,7 +121,9 @@ class Outline {
     const isBeforePage = box.right + scrollX <= 0 || box.bottom + scrollY <= 0;
     const isFarAside = position === "absolute" && box.left > this.width + 2000;
     if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
-    return around | (position === "relative" ? FADED : CLIPPED);
+    // A row's actions and a fly-out menu come back when what holds them is hovered.
+    const isParked = position === "relative" || (position === "absolute" && element.matches("li > ul"));
+    return around | (isParked ? FADED : CLIPPED);
   }
 
   /** Lists the element if it is worth a line, and returns what that means for its content.

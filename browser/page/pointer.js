@@ -38,7 +38,7 @@ function aim({ ref, purpose }) {
 function approachTo(element, x) {
   const item = element.closest("li");
   const [list, above] = [item?.parentElement, item?.previousElementSibling];
-  if (!list || !above || list.matches(":hover") || getComputedStyle(list).position !== "absolute") return null;
+  if (!list || !above || getComputedStyle(list).position !== "absolute") return null;
   const y = above.getBoundingClientRect().bottom - 2;
   return isInside(elementAt(x, y), above) ? y : null;
 }
@@ -47,7 +47,10 @@ function approachTo(element, x) {
  * @param {Element} element */
 function hoverRevealer(element) {
   /** @param {Element} it */
-  const isOnPage = (it) => isShown(it) && it.getBoundingClientRect().right + scrollX > 0;
+  const isOnPage = (it) => {
+    const { right, bottom } = it.getBoundingClientRect();
+    return isShown(it) && right + scrollX > 0 && (bottom + scrollY > 0 || canBeScrolledTo(it));
+  };
   if (isOnPage(element) || !element.checkVisibility()) return null;
   const row = nearest(parentOf(element), isOnPage);
   return row && row !== document.body && !row.matches(":hover") ? row : null;

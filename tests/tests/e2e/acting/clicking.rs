@@ -122,6 +122,16 @@ async fn drag_serves_html_drag_and_drop_and_pages_that_follow_the_mouse() {
 }
 
 #[tokio::test]
+async fn a_link_in_a_fly_out_menu_is_listed_and_reached_by_hovering() {
+    let page = Visit::to(
+        "<style>li ul { position: absolute; top: -1000em } li:hover ul { top: auto }</style>
+         <ul style='margin-top:100px'><li>Settings<ul><li><a href=/general>General</a></ul></ul>",
+    )
+    .await;
+    page.says(&format!("click {}", page.find("link \"General").await), "/general").await;
+}
+
+#[tokio::test]
 async fn scroll_says_how_far_it_got() {
     let page = Visit::to(
         "<div id=box style='height:100px;width:200px;overflow:auto'><div style='height:900px;width:900px'></div></div>

@@ -39,6 +39,7 @@ struct Choice {
     is_held: bool,
 }
 
+const MOST_REDRAWS: usize = 8;
 const POLL: Duration = Duration::from_millis(25);
 
 impl Browser {
@@ -76,7 +77,14 @@ impl Browser {
         let mut labels = Vec::new();
         if !list.is_native {
             for wanted in wanted {
-                labels.push(self.pick_from_widget(&element, wanted).await?);
+                let mut picked = self.pick_from_widget(&element, wanted).await;
+                // A list that filters draws its options anew for each key, and the last may come late.
+                for _ in 0..MOST_REDRAWS {
+                    if matches!(picked, Err(Error::StaleRef(_))) {
+                        picked = self.pick_from_widget(&element, wanted).await;
+                    }
+                }
+                labels.push(picked?);
             }
             return Ok((list.control, labels));
         }

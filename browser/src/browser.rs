@@ -7,7 +7,7 @@ use std::{
 };
 
 use chaperone_policy::secrets::Redactor;
-use chromiumoxide_cdp::cdp::browser_protocol::{browser, fetch};
+use chromiumoxide_cdp::cdp::browser_protocol::fetch;
 use futures_util::StreamExt;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use secrecy::SecretString;
@@ -17,6 +17,7 @@ use crate::{
     Error, Happening, LoggedRequest, PausedRequest, Requests, Result,
     devtools::{
         connection::{BROWSER, Connection, Link},
+        guest::Guests,
         state::State,
     },
     launch::Process,
@@ -29,6 +30,7 @@ pub struct Browser {
     pub(crate) paused: mpsc::UnboundedSender<PausedRequest>,
     pub(crate) proxy_password: OnceLock<SecretString>,
     pub(crate) redactor: RwLock<Redactor>,
+    pub(crate) guests: Mutex<Guests>,
     process: Process,
 }
 
@@ -45,12 +47,15 @@ impl Browser {
             paused,
             proxy_password: OnceLock::new(),
             redactor: RwLock::default(),
+            guests: Mutex::default(),
             process,
         });
         let weak = Arc::downgrade(&this);
         tokio::spawn(async move {
             while let (Some(message), Some(this)) = (incoming.next().await, weak.upgrade()) {
-                this.devtools.receive(&message, |session, method, params| {
+                let divert =
+                    |session: &str, event: Option<(&str, &str)>| this.deliver_to_guest(session, event, &message);
+                this.devtools.receive(&message, divert, |session, method, params| {
                     // A paused request that cannot be read stays paused.
                     if let Err(error) = this.on_event(session, method, params) {
                         tracing::warn!(method, "an event was dropped: {error}");
@@ -62,12 +67,7 @@ impl Browser {
         // On before the first page, and never off: disabling it would send whatever is paused.
         let interception =
             this.devtools.call(BROWSER, fetch::EnableParams::builder().handle_auth_requests(true).build());
-        let downloads = browser::SetDownloadBehaviorParams {
-            download_path: Some(this.scratch().join("downloads").to_string_lossy().into()),
-            events_enabled: Some(true),
-            ..browser::SetDownloadBehaviorParams::new(browser::SetDownloadBehaviorBehavior::AllowAndName)
-        };
-        let downloads = this.devtools.call(BROWSER, downloads);
+        let downloads = this.devtools.call(BROWSER, this.download_setting(None));
         let targets = this.devtools.call(BROWSER, Self::auto_attach(&["page", "shared_worker", "service_worker"]));
         tokio::try_join!(interception, downloads, targets)?;
         this.until(|state| state.frames.get(&state.active)?.world.as_ref().map(drop)).await?;

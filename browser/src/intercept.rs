@@ -44,6 +44,8 @@ struct Ticket {
     browser: Weak<Browser>,
 }
 
+pub(crate) const PROXY_USER: &str = "browser";
+
 /// How long a page may take to say that a paused request is its own.
 const CLAIM_TIME: Duration = Duration::from_millis(300);
 
@@ -155,7 +157,7 @@ impl Browser {
         let response = match self.proxy_password.get().filter(|_| event.auth_challenge.source == "Proxy") {
             Some(password) => AuthChallengeResponse {
                 response: ProvideCredentials,
-                username: Some("browser".into()),
+                username: Some(PROXY_USER.into()),
                 password: Some(password.expose_secret().into()),
             },
             None => AuthChallengeResponse::new(CancelAuth),

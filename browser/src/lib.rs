@@ -20,7 +20,10 @@ mod tabs;
 
 pub use act::{Changes, Chord};
 pub use browser::Browser;
-pub use devtools::state::{Dialog, Happening, LoggedRequest, TabId};
+pub use devtools::{
+    guest::{Guest, Version},
+    state::{Dialog, Happening, LoggedRequest, TabId},
+};
 pub use error::{Error, Result};
 pub use intercept::{PausedRequest, Requests};
 pub use launch::{LaunchError, LaunchOptions, Launched, Launcher, Listeners};

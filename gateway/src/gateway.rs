@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     agent::Agent,
     credentials::{Credentials, create_private_folder},
+    devtools::Addresses,
     logins::key_source,
     session::{Sessions, WarmPool},
     stop_switch::StopSwitch,
@@ -35,6 +36,7 @@ pub struct Gateway {
     pub dialer: Arc<Dialer>,
     pub browsers: WarmPool,
     pub sessions: Sessions,
+    pub addresses: Addresses,
     pub stop_switch: StopSwitch,
     /// Why the configuration on disk is not wholly in force.
     pub config_notice: Mutex<Option<String>>,
@@ -70,6 +72,7 @@ impl Gateway {
             dialer: Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp }),
             browsers: WarmPool::new(launcher, config.browser.warm),
             sessions: Sessions::default(),
+            addresses: Addresses::default(),
             stop_switch: StopSwitch::load(&database).await?,
             config_notice: Mutex::default(),
             config,

@@ -7,6 +7,7 @@ mod chat;
 mod command;
 mod console;
 mod credentials;
+mod devtools;
 mod failure;
 mod gateway;
 mod guard;

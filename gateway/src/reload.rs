@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 use chaperone_audit::Outcome;
 use chaperone_config::Config;
-use chaperone_policy::{one_line, secrets::Redactor};
+use chaperone_policy::{Capability, one_line, secrets::Redactor};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -74,6 +74,10 @@ impl Gateway {
             agent.replace_settings(settings.clone());
         }
         agent.set_removed(settings.is_none());
+        let loses_exec = |new: &chaperone_config::Agent| old.may_use("browser_exec") && !new.may_use("browser_exec");
+        if settings.is_none_or(|new| !new.policy.grants(Capability::Cdp) || loses_exec(new)) {
+            self.addresses.revoke(|session| session.agent.name == agent.name);
+        }
         // The gate would start to trust pages that the agent has already scripted.
         let must_end =
             settings.is_none_or(|new| old.policy.lets_agent_forge_pages() && !new.policy.lets_agent_forge_pages());

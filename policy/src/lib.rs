@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod attribution;
+pub mod devtools;
 pub mod gate;
 pub mod money;
 pub mod secrets;

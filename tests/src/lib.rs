@@ -9,6 +9,8 @@
 pub mod app;
 pub mod chat;
 pub mod chromium;
+pub mod clients;
+pub mod devtools;
 pub mod dns;
 pub mod gateway;
 pub mod live;

@@ -25,8 +25,8 @@ pub(crate) struct Connection {
 
 #[derive(Default)]
 struct Calls {
-    count: u64,
-    waiting: HashMap<u64, Waiting>,
+    count: i64,
+    waiting: HashMap<i64, Waiting>,
     is_closed: bool,
 }
 
@@ -38,11 +38,15 @@ struct Waiting {
 /// The session of commands to the browser as a whole.
 pub(crate) const BROWSER: &str = "";
 
+/// Guests number their commands below this. Chromium leaves the session out of some errors, so only the id tells whose they are.
+pub(crate) const FIRST_OWN_ID: i64 = 1 << 30;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Incoming<'a> {
-    id: Option<u64>,
-    result: Option<Box<RawValue>>,
+    id: Option<i64>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
     error: Option<Failure>,
     method: Option<&'a str>,
     #[serde(borrow)]
@@ -81,14 +85,31 @@ impl Connection {
         self.write(session, &command, None);
     }
 
-    /// Takes one message. A reply goes to its caller; an event goes to `on_event` as session, method and parameters.
-    pub fn receive(&self, message: &str, on_event: impl FnOnce(&str, &str, &str)) {
+    pub fn send_for_guest(&self, message: String) {
+        if !self.calls.lock().is_closed {
+            let _ = self.outgoing.send(message);
+        }
+    }
+
+    /// Takes one message, unless `divert` does. A reply goes to its caller; an event goes to `on_event` as session,
+    /// method and parameters.
+    pub fn receive(
+        &self,
+        message: &str,
+        divert: impl FnOnce(&str, Option<(&str, &str)>) -> bool,
+        on_event: impl FnOnce(&str, &str, &str),
+    ) {
         let Ok(incoming) = serde_json::from_str::<Incoming>(message) else { return };
-        if let (Some(method), Some(params)) = (incoming.method, incoming.params) {
-            on_event(incoming.session_id.unwrap_or(BROWSER), method, params.get());
+        let (session, event) =
+            (incoming.session_id.unwrap_or(BROWSER), incoming.method.zip(incoming.params.map(RawValue::get)));
+        if divert(session, event) {
+            return;
+        }
+        if let Some((method, params)) = event {
+            on_event(session, method, params);
         } else if let Some(waiting) = incoming.id.and_then(|id| self.calls.lock().waiting.remove(&id)) {
             let failure = || classify(incoming.error.map(|failure| failure.message).unwrap_or_default());
-            let _ = waiting.reply.send(incoming.result.ok_or_else(failure));
+            let _ = waiting.reply.send(incoming.result.map(RawValue::to_owned).ok_or_else(failure));
         }
     }
 
@@ -107,7 +128,7 @@ impl Connection {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Outgoing<'a, C> {
-            id: u64,
+            id: i64,
             method: &'a str,
             params: &'a C,
             #[serde(skip_serializing_if = "str::is_empty")]
@@ -115,7 +136,7 @@ impl Connection {
         }
         let mut calls = self.calls.lock();
         calls.count += 1;
-        let id = calls.count;
+        let id = FIRST_OWN_ID + calls.count;
         let message =
             serde_json::to_string(&Outgoing { id, method: &params.identifier(), params, session_id: session });
         if !calls.is_closed && message.is_ok_and(|message| self.outgoing.send(message).is_ok()) {

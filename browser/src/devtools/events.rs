@@ -16,7 +16,7 @@ macro_rules! tolerant {
 
 tolerant! {
     TargetEvent { session_id: String, target_info: TargetInfo }
-    TargetInfo { target_id: String, r#type: String, opener_id: Option<String>, parent_frame_id: Option<String>, url: String, title: String }
+    TargetInfo { target_id: String, browser_context_id: Option<String>, r#type: String, opener_id: Option<String>, parent_frame_id: Option<String>, url: String, title: String }
     FrameEvent { frame_id: String, parent_frame_id: String, reason: String, disposition: String, navigation_type: String, url: String, name: String, frame: FrameInfo }
     FrameInfo { id: String, parent_id: Option<String>, loader_id: String, url: String, url_fragment: String, unreachable_url: Option<String> }
     ContextEvent { context: ContextInfo, execution_context_unique_id: String }

@@ -2,6 +2,7 @@
 
 pub(crate) mod connection;
 pub(crate) mod events;
+pub(crate) mod guest;
 mod network;
 pub(crate) mod pipe;
 pub(crate) mod state;

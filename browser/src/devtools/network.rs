@@ -1,9 +1,11 @@
 //! Follows requests, sockets and downloads.
 
-use std::time::Instant;
+use std::{path::PathBuf, time::Instant};
 
 use chaperone_policy::attribution::LATE;
-use chromiumoxide_cdp::cdp::browser_protocol::browser::CancelDownloadParams;
+use chromiumoxide_cdp::cdp::browser_protocol::browser::{
+    CancelDownloadParams, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
+};
 
 use super::{
     connection::{BROWSER, parse},
@@ -80,6 +82,29 @@ impl State {
 
 impl Browser {
     pub const LARGEST_DOWNLOAD: u64 = 1 << 30;
+
+    /// Waits for a finished download that nobody has taken: its suggested name, and its file.
+    pub async fn take_download(&self) -> Result<(String, PathBuf)> {
+        let is_download = |happening: &Happening| matches!(happening, Happening::Downloaded { .. });
+        loop {
+            self.until(|state| state.happenings.iter().any(is_download).then_some(())).await?;
+            if let Some(Happening::Downloaded { name, file }) =
+                self.state.lock().happenings.extract_if(.., |it| is_download(it)).next()
+            {
+                return Ok((name, file));
+            }
+        }
+    }
+
+    /// Sends the downloads of a context, or of the default one, to the browser's own folder.
+    pub fn download_setting(&self, context: Option<String>) -> SetDownloadBehaviorParams {
+        SetDownloadBehaviorParams {
+            browser_context_id: context.map(Into::into),
+            download_path: Some(self.scratch().join("downloads").to_string_lossy().into()),
+            events_enabled: Some(true),
+            ..SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::AllowAndName)
+        }
+    }
 
     pub(super) fn on_download(&self, state: &mut State, event: &str, download: DownloadEvent) {
         let DownloadEvent { guid, frame_id, suggested_filename, state: phase, received_bytes } = download;

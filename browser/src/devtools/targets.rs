@@ -30,8 +30,15 @@ impl Browser {
     }
 
     pub(super) fn on_attached(&self, state: &mut State, parent_session: &str, event: TargetEvent) {
-        let (session, TargetInfo { target_id: id, r#type: kind, opener_id, parent_frame_id, .. }) =
+        let (session, TargetInfo { target_id: id, r#type: kind, opener_id, parent_frame_id, browser_context_id, .. }) =
             (event.session_id, event.target_info);
+        if kind == "browser" {
+            return;
+        }
+        // A guest can make contexts of its own.
+        if kind == "page" && self.guests.lock().are_present() {
+            self.devtools.send(BROWSER, self.download_setting(browser_context_id));
+        }
         let tab = if kind == "page" { Some(id.clone()) } else { state.tab_of_session(parent_session) };
         state.sessions.insert(session.clone(), tab.clone());
         // Only the start and end of requests are wanted, not their bodies.

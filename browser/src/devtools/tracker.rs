@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use serde::Deserialize;
 
 use super::{
-    connection::parse,
+    connection::{BROWSER, parse},
     events::*,
     state::{Context, FileChooser, Frame, Navigation, Progress, State, log},
 };
@@ -17,6 +17,10 @@ const LONGEST_MESSAGE: usize = 16 << 10;
 impl Browser {
     pub(crate) fn on_event(self: &Arc<Self>, session: &str, method: &str, params: &str) -> Result<()> {
         let state = &mut *self.state.lock();
+        // The last events of a guest that has left.
+        if session != BROWSER && !state.sessions.contains_key(session) {
+            return Ok(());
+        }
         match method.split_once('.').unwrap_or_default() {
             ("Fetch", "requestPaused") => self.on_request_paused(state, parse(params)?),
             ("Fetch", "authRequired") => self.on_auth_required(parse(params)?),

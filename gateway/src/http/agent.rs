@@ -25,7 +25,7 @@ use crate::{
     session::{Session, SessionOptions},
 };
 
-const DEFAULT_SESSION: &str = "default";
+pub(super) const DEFAULT_SESSION: &str = "default";
 const MOST_STEPS: usize = 1000;
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -187,7 +187,7 @@ impl Gateway {
 }
 
 /// Another agent's session is as good as absent.
-fn find(gateway: &Gateway, agent: Option<&Agent>, id: &str) -> Result<Arc<Session>, ApiError> {
+pub(super) fn find(gateway: &Gateway, agent: Option<&Agent>, id: &str) -> Result<Arc<Session>, ApiError> {
     let session =
         gateway.sessions.by_id(id).filter(|session| agent.is_none_or(|agent| agent.name == session.agent.name));
     session.ok_or_else(|| {

@@ -3,6 +3,7 @@
 mod about;
 mod access;
 mod agent;
+mod devtools;
 mod error;
 mod logins;
 mod owner;
@@ -35,6 +36,8 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .route("/v1/sessions/{id}", delete(agent::delete_session))
         .route("/v1/sessions/{id}/exec", post(agent::exec_in_session))
         .route("/v1/sessions/{id}/exec_batch", post(agent::exec_batch_in_session))
+        .route("/v1/sessions/{id}/cdp", post(devtools::issue_address).delete(devtools::revoke_address))
+        .merge(devtools::client_routes())
         .route("/v1/approvals", get(owner::list_approvals))
         .route("/v1/approvals/{id}", get(owner::get_approval))
         .route("/v1/approvals/{id}/screenshot", get(owner::approval_screenshot))

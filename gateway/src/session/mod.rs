@@ -5,7 +5,10 @@ mod registry;
 mod warm;
 
 use std::{
-    sync::{Arc, OnceLock, Weak},
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -66,9 +69,13 @@ pub struct Session {
     pub this: Weak<Session>,
     proxy: OnceLock<Weak<Proxy<Session, Tcp>>>,
     ending: OnceLock<Failure>,
+    /// Someone has closed it, even if its browser had stopped before that.
+    is_dismissed: AtomicBool,
     stop: CancellationToken,
     cleaned: CancellationToken,
 }
+
+const BROWSER_GONE: &str = "browser_gone";
 
 impl Session {
     async fn start(
@@ -77,6 +84,7 @@ impl Session {
         name: Option<String>,
         options: SessionOptions,
         seat: registry::Seat,
+        predecessor: Option<&Session>,
     ) -> Result<Arc<Self>> {
         let kept = gateway.open_kept(&agent, &options).await?;
         let launched = if options.headed {
@@ -88,14 +96,14 @@ impl Session {
         let lifetime = gateway.config.browser.session_lifetime;
         let session = Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            id: crate::random_hex(8),
+            id: predecessor.map_or_else(|| crate::random_hex(8), |it| it.id.clone()),
             name,
             options,
             kept,
             custody: Custody::default(),
             revealing_capability_at_start: agent.settings().policy.revealing_capability(),
             agent,
-            expires_at: SystemTime::now() + lifetime,
+            expires_at: predecessor.map_or_else(|| SystemTime::now() + lifetime, |it| it.expires_at),
             browser,
             guard: Guard::new(gateway.address.port(), gateway.config.approval_timeout),
             audit: gateway.audit.clone(),
@@ -106,6 +114,7 @@ impl Session {
             owner_changes: Default::default(),
             proxy: OnceLock::new(),
             ending: OnceLock::new(),
+            is_dismissed: AtomicBool::new(false),
             stop: CancellationToken::new(),
             cleaned: CancellationToken::new(),
         });
@@ -142,8 +151,14 @@ impl Session {
         self.stop.cancel();
     }
 
-    /// Ends the session, and returns once nothing is left of it.
+    /// Ends the session as a crash would, but with nothing sent on the way out.
+    pub fn lose_browser(&self) {
+        self.end(Failure::failed(BROWSER_GONE, "the session has ended: its browser stopped"));
+    }
+
+    /// Ends the session, and returns once nothing is left of it. With no `why`, it only waits for one that has ended.
     pub async fn close(&self, why: &str) {
+        self.is_dismissed.fetch_or(!why.is_empty(), Ordering::SeqCst);
         self.end(Failure::failed("session_ended", format!("the session has ended: {why}")));
         self.cleaned.cancelled().await;
     }
@@ -196,8 +211,8 @@ impl Session {
         tokio::select! {
             () = self.stop.cancelled() => {}
             why = self.login_expired() => self.end(why),
-            () = self.browser.stopped() => self.end(Failure::failed("browser_gone", "the session has ended: its browser stopped")),
-            () = tokio::time::sleep(lifetime) => {
+            () = self.browser.stopped() => self.lose_browser(),
+            () = tokio::time::sleep(self.expires_at.duration_since(SystemTime::now()).unwrap_or_default()) => {
                 let lifetime = humantime::format_duration(lifetime);
                 self.end(Failure::failed("session_expired", format!("the session has ended: it reached `browser.session_lifetime` ({lifetime})")));
             }

@@ -1,12 +1,12 @@
 //! The sessions of a gateway: bounded in number, and each visible only to its agent.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use chaperone_config::AgentName;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::{Session, SessionOptions};
+use super::{BROWSER_GONE, Session, SessionOptions};
 use crate::{
     agent::Agent,
     failure::{Failure, Result},
@@ -41,10 +41,37 @@ impl Gateway {
         name: Option<&str>,
         options: SessionOptions,
     ) -> Result<Arc<Session>> {
+        self.start_session_after(None, agent, name, options).await
+    }
+
+    /// Waits for a session to end. If it only lost its browser, starts a new one under the same id and expiry.
+    pub async fn revive(&self, old: &Session) -> Result<Arc<Session>> {
+        old.cleaned.cancelled().await;
+        let why = old.ended().await;
+        if why.code != BROWSER_GONE || old.is_dismissed.load(Ordering::SeqCst) {
+            return Err(why);
+        }
+        let _starting = old.agent.starting.lock().await;
+        let is_free = |name: &&str| self.sessions.of_agent(&old.agent, name).is_none_or(|holder| holder.id == old.id);
+        let name = old.name.as_deref().filter(is_free);
+        let new = self.start_session_after(Some(old), &old.agent, name, old.options.clone()).await?;
+        if old.is_dismissed.load(Ordering::SeqCst) {
+            new.close("it was closed").await;
+        }
+        Ok(new)
+    }
+
+    async fn start_session_after(
+        &self,
+        predecessor: Option<&Session>,
+        agent: &Arc<Agent>,
+        name: Option<&str>,
+        options: SessionOptions,
+    ) -> Result<Arc<Session>> {
         self.audit.check()?;
         self.admit(agent)?;
         let seat = self.sessions.take_seat(agent, options.profile.clone(), self.config.browser.max_sessions)?;
-        let session = Session::start(self, agent.clone(), name.map(str::to_owned), options, seat).await?;
+        let session = Session::start(self, agent.clone(), name.map(str::to_owned), options, seat, predecessor).await?;
         self.sessions.add(session.clone());
         // The owner may have thrown the switch or revoked the login while this session was not yet listed.
         self.check_still_kept(&session)
@@ -82,7 +109,7 @@ impl Sessions {
     }
 
     pub fn forget(&self, session: &Session) {
-        self.all.lock().retain(|other| other.id != session.id);
+        self.all.lock().retain(|other| !std::ptr::eq(&**other, session));
     }
 
     pub async fn end_all(&self, why: &str) {
@@ -92,6 +119,7 @@ impl Sessions {
 
     fn add(&self, session: Arc<Session>) {
         let mut all = self.all.lock();
+        all.retain(|predecessor| predecessor.id != session.id);
         let surplus = all.iter().filter(|it| it.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
         all.extract_if(.., |it| it.has_ended()).take(surplus).for_each(drop);
         all.push(session);

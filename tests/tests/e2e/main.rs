@@ -5,6 +5,7 @@ mod acting;
 mod channels;
 mod chat;
 mod console;
+mod devtools;
 mod egress;
 mod gate;
 mod interfaces;

@@ -4,6 +4,7 @@
 mod accessibility;
 mod chat;
 mod checkout;
+mod clients;
 mod console;
 mod logins;
 mod miniwob;

@@ -8,6 +8,7 @@ mod contender;
 mod footprint;
 mod loading;
 mod pages;
+mod playwright;
 mod table;
 mod tokens;
 mod tunnel;
@@ -28,6 +29,9 @@ async fn main() {
     }
     if is_wanted("loading") {
         loading::run(&pages).await;
+    }
+    if is_wanted("playwright") {
+        playwright::run(&pages).await;
     }
     if is_wanted("tunnel") {
         tunnel::run().await;

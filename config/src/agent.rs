@@ -5,7 +5,10 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use chaperone_policy::{Invalid, Policy, deserialize_from_str};
 use serde::Deserialize;
 
-use crate::chat::ChannelName;
+use crate::{
+    chat::ChannelName,
+    mcp::{ServerName, ToolName},
+};
 
 /// The built-in MCP tools.
 pub const TOOLS: [&str; 7] = [
@@ -31,8 +34,8 @@ pub struct Agent {
     pub chat: Vec<ChannelName>,
     /// Whether it may keep its own cookies and storage from session to session.
     pub profiles: bool,
-    mcp_servers: Option<Vec<Server>>,
-    mcp_tools: Option<Vec<Tool>>,
+    mcp_servers: Option<Vec<ServerName>>,
+    mcp_tools: Option<Vec<ToolName>>,
     pub policy: Policy,
 }
 
@@ -40,8 +43,18 @@ impl Agent {
     /// Whether the agent may use one of [`TOOLS`].
     pub fn may_use(&self, tool: &str) -> bool {
         (self.mcp_servers.is_none() && self.mcp_tools.is_none())
-            || self.mcp_servers.as_ref().is_some_and(|servers| !servers.is_empty())
-            || self.mcp_tools.iter().flatten().any(|listed| listed.0 == tool)
+            || self.may_call(&ToolName { server: ServerName::built_in(), tool: tool.into() })
+    }
+
+    /// Whether the agent's lists name this tool or its server.
+    pub fn may_call(&self, tool: &ToolName) -> bool {
+        self.mcp_servers.iter().flatten().any(|server| *server == tool.server)
+            || self.mcp_tools.iter().flatten().any(|listed| listed == tool)
+    }
+
+    /// The servers that the agent's lists name, whole or by a tool.
+    pub fn servers(&self) -> impl Iterator<Item = &ServerName> {
+        self.mcp_servers.iter().flatten().chain(self.mcp_tools.iter().flatten().map(|tool| &tool.server))
     }
 }
 
@@ -84,33 +97,4 @@ impl fmt::Display for AgentName {
     }
 }
 
-/// The built-in tool set, which is the only server there is.
-#[derive(Debug, Clone, PartialEq)]
-struct Server;
-
-impl FromStr for Server {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        text.eq_ignore_ascii_case("browser")
-            .then_some(Self)
-            .ok_or_else(|| Invalid(format!("unknown server `{text}`, expected `browser`")))
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-struct Tool(&'static str);
-
-impl FromStr for Tool {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let full_name = |tool: &str| format!("mcp__browser__{tool}");
-        TOOLS.into_iter().find(|tool| full_name(tool).eq_ignore_ascii_case(text)).map(Self).ok_or_else(|| {
-            let names = TOOLS.map(|tool| format!("`{}`", full_name(tool))).join(", ");
-            Invalid(format!("unknown tool `{text}`, expected one of {names}"))
-        })
-    }
-}
-
-deserialize_from_str!(AgentName, Server, Tool);
+deserialize_from_str!(AgentName);

@@ -1,6 +1,7 @@
 //! The gateway's configuration: strict, typed YAML. A file that is not understood stops start-up.
 
 pub mod chat;
+pub mod mcp;
 
 mod agent;
 mod load;

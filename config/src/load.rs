@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use chaperone_policy::DomainList;
 use secrecy::SecretString;
 
-use crate::{Agent, AgentName, Config, ConfigError, yaml};
+use crate::{Agent, AgentName, Config, ConfigError, mcp::ServerName, yaml};
 
 impl Config {
     /// Reads `file` and the `agents` folder beside it. Relative paths start at the file's folder.
@@ -31,7 +31,7 @@ impl Config {
             config.agents.insert(AgentName::default(), agent);
         }
         config.anchor_paths(&base);
-        config.check().and_then(|()| config.check_chat()).map_err(invalid)?;
+        config.check().and_then(|()| config.check_chat()).and_then(|()| config.check_servers()).map_err(invalid)?;
         Ok(config)
     }
 
@@ -62,8 +62,10 @@ impl Config {
             *authority = base.join(&*authority);
         }
         // A bare name is looked up on PATH.
-        if let Some(executable) = self.browser.executable.as_mut().filter(|path| path.components().count() > 1) {
-            *executable = base.join(&*executable);
+        let programs =
+            self.mcp.servers.values_mut().map(|server| &mut server.command).chain(&mut self.browser.executable);
+        for program in programs.filter(|path| path.components().count() > 1) {
+            *program = base.join(&*program);
         }
         for (name, agent) in &mut self.agents {
             agent.workspace = if agent.workspace.as_os_str().is_empty() {
@@ -94,6 +96,24 @@ impl Config {
             if in_data || holds_config || self.data_dir.starts_with(workspace) {
                 return Err(format!(
                     "the workspace of `{name}` would expose the configuration or the data folder; give it a folder of its own"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_servers(&self) -> Result<(), String> {
+        let (built_in, servers) = (ServerName::built_in(), &self.mcp.servers);
+        if servers.contains_key(&built_in) {
+            return Err(format!("`{built_in}` names the built-in tools; give `mcp.servers.{built_in}` another name"));
+        }
+        for (name, agent) in &self.agents {
+            if let Some(unknown) = agent.servers().find(|server| **server != built_in && !servers.contains_key(server))
+            {
+                let known: String =
+                    servers.keys().chain([&built_in]).map(|known| format!(", or use `{known}`")).collect();
+                return Err(format!(
+                    "`{name}` lists the unknown server `{unknown}`; define it under `mcp.servers`{known}"
                 ));
             }
         }

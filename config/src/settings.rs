@@ -14,6 +14,7 @@ use url::Url;
 use crate::{
     Agent, AgentName,
     chat::{Channel, ChannelName},
+    mcp::Mcp,
 };
 
 #[derive(Debug, Clone, Deserialize)]
@@ -34,6 +35,7 @@ pub struct Config {
     pub trace_retention: Option<Duration>,
     pub browser: Browser,
     pub egress: Egress,
+    pub mcp: Mcp,
     pub chat: BTreeMap<ChannelName, Channel>,
     pub agents: BTreeMap<AgentName, Agent>,
     /// The file that this was read from.
@@ -53,6 +55,7 @@ impl Default for Config {
             trace_retention: None,
             browser: Browser::default(),
             egress: Egress::default(),
+            mcp: Mcp::default(),
             chat: BTreeMap::new(),
             agents: BTreeMap::new(),
             path: None,

@@ -20,6 +20,7 @@ use crate::{
     devtools::Addresses,
     logins::key_source,
     session::{Sessions, WarmPool},
+    sidecar::Sidecars,
     stop_switch::StopSwitch,
 };
 
@@ -37,6 +38,7 @@ pub struct Gateway {
     pub browsers: WarmPool,
     pub sessions: Sessions,
     pub addresses: Addresses,
+    pub sidecars: Sidecars,
     pub stop_switch: StopSwitch,
     /// Why the configuration on disk is not wholly in force.
     pub config_notice: Mutex<Option<String>>,
@@ -73,6 +75,7 @@ impl Gateway {
             browsers: WarmPool::new(launcher, config.browser.warm),
             sessions: Sessions::default(),
             addresses: Addresses::default(),
+            sidecars: Sidecars::default(),
             stop_switch: StopSwitch::load(&database).await?,
             config_notice: Mutex::default(),
             config,
@@ -89,6 +92,7 @@ impl Gateway {
     /// Ends every session, and leaves nothing behind.
     pub async fn stop(&self) {
         self.sessions.end_all("the gateway stopped").await;
+        self.sidecars.stop_all();
         self.browsers.drain().await;
         record_own(&self.audit, Outcome::Ended, Value::Null);
         if let Err(error) = self.audit.flush().await {

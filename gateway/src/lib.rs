@@ -19,6 +19,7 @@ mod reply;
 mod retention;
 mod run;
 mod session;
+mod sidecar;
 mod stop_switch;
 mod trace;
 mod workspace;

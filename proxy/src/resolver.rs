@@ -30,7 +30,7 @@ impl Resolver {
         Ok(Self { dns: builder.build()?, fixed })
     }
 
-    pub(crate) async fn resolve(&self, host: &Host) -> Result<Vec<IpAddr>, NetError> {
+    pub async fn resolve(&self, host: &Host) -> Result<Vec<IpAddr>, NetError> {
         if let Some(ip) = host.ip().or_else(|| self.fixed.get(host).copied()) {
             return Ok(vec![ip]);
         }

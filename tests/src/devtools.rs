@@ -1,8 +1,10 @@
 //! A plain client of the guarded DevTools address.
 
+use std::time::Duration;
+
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
-use tokio::net::TcpStream;
+use tokio::{net::TcpStream, time::timeout};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 
 use crate::{Gateway, Session, eventually, gateway::AGENT_TOKEN};
@@ -50,7 +52,10 @@ impl Client {
         self.session.iter().for_each(|session| message["sessionId"] = json!(session));
         self.socket.send(message.to_string().into()).await.ok()?;
         loop {
-            let message: Value = serde_json::from_slice(&self.socket.next().await?.ok()?.into_data()).ok()?;
+            let next = timeout(Duration::from_secs(45), self.socket.next())
+                .await
+                .unwrap_or_else(|_| panic!("no reply to {method} {params}"));
+            let message: Value = serde_json::from_slice(&next?.ok()?.into_data()).ok()?;
             if message["id"] == self.calls {
                 return Some(message);
             }

@@ -1,7 +1,7 @@
 //! Another program's DevTools connection, carried over ours. It gets a browser session of its own, so nothing that it
 //! enables or disables touches the gateway's interception.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chromiumoxide_cdp::cdp::browser_protocol::{
@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use super::{
     connection::{BROWSER, FIRST_OWN_ID, parse},
     events::TargetEvent,
+    state::State,
 };
 use crate::{Browser, Result, intercept::PROXY_USER};
 
@@ -41,6 +42,7 @@ struct Lent {
 
 /// A guest that falls this far behind is cut off.
 const INBOX_SIZE: usize = 20_000;
+const SETTLING_TIME: Duration = Duration::from_secs(10);
 
 impl Browser {
     pub async fn admit_guest(self: &Arc<Self>) -> Result<Guest> {
@@ -119,6 +121,17 @@ impl Guest {
     pub fn is_for_browser(&self, session: Option<&str>) -> Option<bool> {
         let guests = self.browser.guests.lock();
         guests.0.get(session.unwrap_or(&self.root)).filter(|lent| lent.root == self.root).map(|lent| lent.is_browser)
+    }
+
+    /// Waits for new tabs to get their first document. Chromium never answers again on one that is navigated sooner.
+    pub async fn let_tabs_settle(&self) {
+        let is_settled = |state: &State| {
+            let mut new = state.tabs.iter().filter(|tab| {
+                tab.committed_at.is_none() && tab.opener.is_none() && tab.opened_at.elapsed() < SETTLING_TIME
+            });
+            new.all(|tab| state.frames.get(&tab.id).is_some_and(|frame| frame.world.is_some()))
+        };
+        self.browser.within(SETTLING_TIME, is_settled).await;
     }
 
     /// Sends a command that has been screened. It is written anew, so the browser reads just what the screening read.

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use rmcp::{RoleServer, ServiceExt, service::RequestContext};
+use chaperone_config::mcp::ToolName;
+use rmcp::{
+    RoleServer, ServiceExt,
+    model::{CallToolResult, JsonObject, Tool},
+    service::RequestContext,
+};
 use serde::Deserialize;
 
 use super::{Options, client::Client, serve::stop_signal};
@@ -56,5 +61,19 @@ impl Backend for Arc<Remote> {
 
     async fn exec(&self, request: ExecRequest, _: &RequestContext<RoleServer>) -> anyhow::Result<Reply> {
         self.run(request).await
+    }
+
+    async fn other_tools(&self, _: &RequestContext<RoleServer>) -> anyhow::Result<Vec<Tool>> {
+        self.client.get("/v1/tools").await
+    }
+
+    async fn call_other(
+        &self,
+        name: ToolName,
+        arguments: JsonObject,
+        _: &RequestContext<RoleServer>,
+    ) -> anyhow::Result<CallToolResult> {
+        let name: String = url::form_urlencoded::byte_serialize(name.to_string().as_bytes()).collect();
+        self.client.post(&format!("/v1/tools/{name}"), &arguments).await
     }
 }

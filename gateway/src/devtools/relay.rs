@@ -138,6 +138,9 @@ impl Client {
                 let admitted = admitted(session, &url)
                     .inspect_err(|why| session.record_devtools(method, Outcome::Refused, Some(why)));
                 params.insert("url".into(), admitted?.as_str().into());
+                if !is_for_browser {
+                    self.guest.let_tabs_settle().await;
+                }
             }
             Screening::ReadsFiles => {
                 let files = params.entry("files").or_insert(json!([]));

@@ -13,7 +13,7 @@ use utoipa::{
     },
 };
 
-use super::{ApiError, access::Anyone, agent, devtools, logins, owner};
+use super::{ApiError, access::Anyone, agent, devtools, logins, owner, tools};
 use crate::{VERSION, gateway::Gateway};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -56,7 +56,8 @@ pub async fn meta(Anyone(agent): Anyone) -> Json<Value> {
     components(schemas(ApiError)),
     paths(
         agent::exec, agent::exec_batch, agent::create_session, agent::exec_in_session, agent::exec_batch_in_session,
-        agent::delete_session, devtools::issue_address, devtools::revoke_address, owner::list_approvals, owner::get_approval, owner::approval_screenshot, owner::approve,
+        agent::delete_session, devtools::issue_address, devtools::revoke_address,
+        tools::list_tools, tools::call_tool, owner::list_approvals, owner::get_approval, owner::approval_screenshot, owner::approve,
         owner::deny, owner::audit, owner::audit_sessions, owner::session_report, owner::console_link, logins::list_logins, logins::import_login, logins::grant_login,
         logins::revoke_login, logins::delete_profile, logins::begin_sign_in, logins::sign_in_is_open,
         logins::finish_sign_in, health, meta,

@@ -25,7 +25,7 @@ use crate::{
     session::{Session, SessionOptions},
 };
 
-pub(super) const DEFAULT_SESSION: &str = "default";
+pub const DEFAULT_SESSION: &str = "default";
 const MOST_STEPS: usize = 1000;
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

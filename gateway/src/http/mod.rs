@@ -7,11 +7,12 @@ mod devtools;
 mod error;
 mod logins;
 mod owner;
+mod tools;
 
 use std::sync::Arc;
 
 pub use access::{Activity, AsAgent};
-pub use agent::{ExecRequest, named};
+pub use agent::{DEFAULT_SESSION, ExecRequest, named};
 use axum::{
     Router,
     extract::DefaultBodyLimit,
@@ -38,6 +39,8 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .route("/v1/sessions/{id}/exec_batch", post(agent::exec_batch_in_session))
         .route("/v1/sessions/{id}/cdp", post(devtools::issue_address).delete(devtools::revoke_address))
         .merge(devtools::client_routes())
+        .route("/v1/tools", get(tools::list_tools))
+        .route("/v1/tools/{name}", post(tools::call_tool))
         .route("/v1/approvals", get(owner::list_approvals))
         .route("/v1/approvals/{id}", get(owner::get_approval))
         .route("/v1/approvals/{id}/screenshot", get(owner::approval_screenshot))

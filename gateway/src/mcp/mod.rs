@@ -5,11 +5,12 @@ mod tools;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use chaperone_config::mcp::{ServerName, ToolName};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
     transport::streamable_http_server::{
@@ -37,6 +38,16 @@ pub trait Backend: Send + Sync + 'static {
         request: ExecRequest,
         context: &RequestContext<RoleServer>,
     ) -> impl Future<Output = anyhow::Result<Reply>> + Send;
+    fn other_tools(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> impl Future<Output = anyhow::Result<Vec<Tool>>> + Send;
+    fn call_other(
+        &self,
+        name: ToolName,
+        arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
+    ) -> impl Future<Output = anyhow::Result<CallToolResult>> + Send;
 }
 
 pub struct Server<B>(pub B);
@@ -64,13 +75,14 @@ impl<B: Backend> ServerHandler for Server<B> {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let allowed = self
-            .0
-            .allowed_tools(&context)
-            .await
-            .map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))?;
+        let allowed = self.0.allowed_tools(&context).await.map_err(internal)?;
+        let others = self.0.other_tools(&context).await.map_err(internal)?;
         Ok(ListToolsResult::with_all_items(
-            tools::all().into_iter().filter(|tool| allowed.iter().any(|name| *name == tool.name)).collect(),
+            tools::all()
+                .into_iter()
+                .filter(|tool| allowed.iter().any(|name| *name == tool.name))
+                .chain(others)
+                .collect(),
         ))
     }
 
@@ -80,6 +92,9 @@ impl<B: Backend> ServerHandler for Server<B> {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default();
+        if let Some(name) = call.name.parse::<ToolName>().ok().filter(|name| name.server != ServerName::built_in()) {
+            return Ok(self.0.call_other(name, arguments, &context).await.map_err(internal)?.into());
+        }
         let session = arguments.get("session").and_then(Value::as_str).map(str::to_owned);
         let timeout = Some(arguments.get("timeout").and_then(Value::as_f64).unwrap_or(DEFAULT_TIMEOUT));
         let lines = tools::command_lines(&call.name, arguments)
@@ -130,6 +145,23 @@ impl Backend for Arc<Gateway> {
         let session = named(request.sandbox_id.take())?;
         Ok(request.run(self, caller(context)?.0, session).await?.into_inner())
     }
+
+    async fn other_tools(&self, context: &RequestContext<RoleServer>) -> anyhow::Result<Vec<Tool>> {
+        Ok(self.sidecar_tools(&caller(context)?.0).await)
+    }
+
+    async fn call_other(
+        &self,
+        name: ToolName,
+        arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
+    ) -> anyhow::Result<CallToolResult> {
+        Ok(self.call_sidecar(caller(context)?.0, name, arguments).await)
+    }
+}
+
+fn internal(error: anyhow::Error) -> ErrorData {
+    ErrorData::internal_error(format!("{error:#}"), None)
 }
 
 fn caller(context: &RequestContext<RoleServer>) -> anyhow::Result<AsAgent> {

@@ -52,7 +52,7 @@ impl Redact for Value {
 }
 
 /// One session's known secrets. An empty one still masks card numbers and credentials in URLs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     known: BTreeSet<String>,
     matcher: OnceLock<Option<AhoCorasick>>,

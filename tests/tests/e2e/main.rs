@@ -12,6 +12,7 @@ mod interfaces;
 mod lifecycle;
 mod logins;
 mod secrets;
+mod sidecars;
 
 /// Makes a test of each function for each of `Setup::ALL`.
 #[macro_export]

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use chaperone_tests::{
-    Gateway, Site,
-    clients::{output_of, program, script},
+    Gateway, Setup, Site,
+    clients::{installed, output_of, program, script},
     eventually, grace,
     mcp::{Mcp, text_of},
 };
@@ -130,4 +130,34 @@ async fn chrome_devtools_mcp() {
         seen + &text_of(&mcp.call("click", click).await) + &until_received(look).await
     })
     .await;
+}
+
+#[tokio::test]
+async fn playwright_mcp_as_a_sidecar() {
+    let (node, program) = (installed("node"), installed("playwright-mcp"));
+    let servers = json!({
+        "playwright": { "command": node, "args": [program, "--cdp-endpoint", "{cdp_url}", "--timeout-action", "60000"] },
+        "lost": { "command": node, "args": [program, "--isolated", "--headless", "--executable-path", "/no/such/chromium"] },
+    });
+    let agent = json!({ "mcp_servers": ["playwright", "lost"], "policy": { "capabilities": ["cdp"] } });
+    let gateway =
+        Setup::USUAL.gateway_with(json!({ "mcp": { "servers": servers }, "agents": { "agent": agent } })).await;
+    let (site, outside, mcp) =
+        (Site::http("site.test").await, Site::http("outside.test").await, Mcp::over_http(&gateway).await);
+    let call = async |tool, arguments| text_of(&mcp.call(tool, arguments).await);
+    let refusal = call("mcp__playwright__browser_navigate", json!({ "url": outside.url("/") })).await;
+    assert!(refusal.contains("allow_domains"), "{refusal}");
+    let page = call("mcp__playwright__browser_navigate", json!({ "url": site.page("/", SHOP) })).await;
+    assert!(page.contains("Kettle shop"), "{page}");
+    let owner = async {
+        gateway.pending().await;
+        grace().await;
+        assert_eq!(site.writes(), [""; 0]);
+        gateway.answer("approve").await
+    };
+    tokio::join!(call("mcp__playwright__browser_click", json!({ "target": "button" })), owner);
+    until_received(async || call("mcp__playwright__browser_snapshot", json!({})).await).await;
+    assert_eq!((site.writes(), outside.connections()), (vec!["POST /orders".to_owned()], 0));
+    let failure = call("mcp__lost__browser_snapshot", json!({})).await;
+    assert!(failure.contains("It has no browser"), "{failure}");
 }

@@ -21,6 +21,7 @@ use crate::{
         state::State,
     },
     launch::Process,
+    remote::Remote,
 };
 
 pub struct Browser {
@@ -31,14 +32,17 @@ pub struct Browser {
     pub(crate) proxy_password: OnceLock<SecretString>,
     pub(crate) redactor: RwLock<Redactor>,
     pub(crate) guests: Mutex<Guests>,
-    process: Process,
+    home: Home,
+}
+
+/// Where a browser runs.
+pub(crate) enum Home {
+    Local(Process),
+    Remote(Remote),
 }
 
 impl Browser {
-    pub(crate) async fn start(
-        Link { outgoing, mut incoming }: Link,
-        process: Process,
-    ) -> Result<(Arc<Self>, Requests)> {
+    pub(crate) async fn start(Link { outgoing, mut incoming }: Link, home: Home) -> Result<(Arc<Self>, Requests)> {
         let (paused, requests) = mpsc::unbounded_channel();
         let this = Arc::new(Self {
             devtools: Connection::new(outgoing),
@@ -48,7 +52,7 @@ impl Browser {
             proxy_password: OnceLock::new(),
             redactor: RwLock::default(),
             guests: Mutex::default(),
-            process,
+            home,
         });
         let weak = Arc::downgrade(&this);
         tokio::spawn(async move {
@@ -64,6 +68,11 @@ impl Browser {
             }
             weak.upgrade().inspect(|this| this.mark_closed());
         });
+        if this.is_remote() {
+            this.set_up_context().await?;
+            this.take_happenings();
+            return Ok((this, requests));
+        }
         // On before the first page, and never off: disabling it would send whatever is paused.
         let interception =
             this.devtools.call(BROWSER, fetch::EnableParams::builder().handle_auth_requests(true).build());
@@ -78,7 +87,10 @@ impl Browser {
     /// Kills the browser and removes its files.
     pub async fn stop(&self) {
         self.mark_closed();
-        self.process.stop().await;
+        match &self.home {
+            Home::Local(process) => process.stop().await,
+            Home::Remote(remote) => remote.leave(),
+        }
     }
 
     pub fn is_running(&self) -> bool {
@@ -100,7 +112,10 @@ impl Browser {
 
     /// A private folder that goes with the browser.
     pub fn scratch(&self) -> &Path {
-        self.process.folder()
+        match &self.home {
+            Home::Local(process) => process.folder(),
+            Home::Remote(remote) => remote.folder(),
+        }
     }
 
     pub fn take_happenings(&self) -> Vec<Happening> {
@@ -123,6 +138,13 @@ impl Browser {
         if !secrets.is_empty() {
             let mut redactor = self.redactor.write();
             secrets.iter().for_each(|secret| redactor.learn(secret));
+        }
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        match &self.home {
+            Home::Local(_) => None,
+            Home::Remote(remote) => Some(remote),
         }
     }
 

@@ -16,12 +16,13 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::mpsc;
 
 use crate::{
-    Browser, Error, Result, TabId,
+    Browser, Errand, Error, Result, TabId,
     devtools::{
         connection::BROWSER,
-        events::{AuthRequired, RequestPaused},
+        events::{AuthRequired, RequestInfo, RequestPaused},
         state::State,
     },
+    remote::PROBES,
 };
 
 pub type Requests = mpsc::UnboundedReceiver<PausedRequest>;
@@ -37,9 +38,12 @@ pub struct PausedRequest {
     cause_if_leaving: Option<Cause>,
     network_id: Option<String>,
     ticket: Ticket,
+    /// From a remote browser, which cannot send it: the request as it is to be made.
+    original: Option<RequestInfo>,
 }
 
-struct Ticket {
+pub(crate) struct Ticket {
+    session: String,
     id: Option<String>,
     browser: Weak<Browser>,
 }
@@ -51,7 +55,10 @@ const CLAIM_TIME: Duration = Duration::from_millis(300);
 
 impl PausedRequest {
     pub fn release(mut self) {
-        self.ticket.answer(fetch::ContinueRequestParams::new);
+        let Some(original) = &self.original else { return self.ticket.answer(fetch::ContinueRequestParams::new) };
+        if let Some(remote) = self.ticket.browser.upgrade().as_deref().and_then(Browser::remote) {
+            let _ = remote.errands.send(Errand::new(self.ticket, original));
+        }
     }
 
     /// Resolves to the site's status code, or to `None` if no answer was seen, as when the page has gone.
@@ -124,9 +131,9 @@ impl PausedRequest {
 }
 
 impl Ticket {
-    fn answer<C: Command>(&mut self, command: impl FnOnce(String) -> C) {
+    pub(crate) fn answer<C: Command>(&mut self, command: impl FnOnce(String) -> C) {
         if let (Some(id), Some(browser)) = (self.id.take(), self.browser.upgrade()) {
-            browser.devtools.send(BROWSER, command(id));
+            browser.devtools.send(&self.session, command(id));
         }
     }
 }
@@ -165,8 +172,9 @@ impl Browser {
         self.devtools.send(BROWSER, fetch::ContinueWithAuthParams::new(event.request_id, response));
     }
 
-    pub(crate) fn on_request_paused(self: &Arc<Self>, state: &State, event: RequestPaused) {
-        let ticket = Ticket { id: Some(event.request_id.clone()), browser: Arc::downgrade(self) };
+    pub(crate) fn on_request_paused(self: &Arc<Self>, state: &State, session: &str, event: RequestPaused) {
+        let ticket =
+            Ticket { session: session.into(), id: Some(event.request_id.clone()), browser: Arc::downgrade(self) };
         let tab = state.frames.get(&event.frame_id).and_then(|frame| state.tab(&frame.tab));
         let kind = match event.resource_type.as_str() {
             "Document" if tab.is_some_and(|tab| tab.id == event.frame_id) => Kind::Page,
@@ -192,6 +200,7 @@ impl Browser {
             is_redirect: event.redirected_request_id.is_some(),
             frame: event.frame_id,
             network_id: event.network_id,
+            original: self.is_remote().then_some(event.request),
             request,
             ticket,
         };
@@ -203,9 +212,10 @@ impl Browser {
     }
 
     /// A hidden tab only says hello to the proxy, or stands on an origin to reach its storage.
-    fn answer_hidden_tab(&self, paused: PausedRequest) {
-        if paused.request.host.name().is_some_and(|name| name.ends_with(".invalid")) {
-            paused.release();
+    fn answer_hidden_tab(&self, mut paused: PausedRequest) {
+        let is_probe = self.is_remote() && PROBES.contains(&paused.request.url.as_str());
+        if is_probe || paused.request.host.name().is_some_and(|name| name.ends_with(".invalid")) {
+            paused.ticket.answer(fetch::ContinueRequestParams::new);
         } else if paused.request.kind == Kind::Page {
             paused.fulfil("text/html", "");
         }

@@ -87,6 +87,9 @@ impl Config {
         if !(1..=10_000).contains(&self.browser.max_sessions) || self.browser.warm > 64 {
             return Err("`browser.max_sessions` must be from 1 to 10000, and `browser.warm` at most 64".into());
         }
+        if self.browser.remote.as_ref().is_some_and(|url| !["ws", "wss", "http", "https"].contains(&url.scheme())) {
+            return Err("`browser.remote` must be a DevTools URL that starts with ws, wss, http or https".into());
+        }
         let config_folder = self.path.as_deref().and_then(Path::parent).map(real_path);
         for (name, Agent { workspace, .. }) in &self.agents {
             let in_data =

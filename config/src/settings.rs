@@ -67,6 +67,8 @@ impl Default for Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Browser {
     pub executable: Option<PathBuf>,
+    /// The DevTools address of a browser elsewhere, in which sessions then run.
+    pub remote: Option<Url>,
     pub max_sessions: usize,
     #[serde(with = "humantime_serde")]
     pub session_lifetime: Duration,
@@ -81,6 +83,7 @@ impl Default for Browser {
     fn default() -> Self {
         Self {
             executable: None,
+            remote: None,
             max_sessions: 8,
             session_lifetime: Duration::from_secs(20 * 60),
             warm: 1,

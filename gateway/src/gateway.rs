@@ -9,7 +9,7 @@ use chaperone_browser::{LaunchOptions, Launcher};
 use chaperone_config::{AgentName, Config, Isolation};
 use chaperone_logins::Vault;
 use chaperone_policy::secrets::Redactor;
-use chaperone_proxy::{Dialer, Resolver, Tcp};
+use chaperone_proxy::{Dialer, Fetcher, Resolver, Tcp};
 use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -36,6 +36,8 @@ pub struct Gateway {
     pub vault: Arc<Vault>,
     pub dialer: Arc<Dialer>,
     pub browsers: WarmPool,
+    /// `browser.remote`, and what makes its requests.
+    pub remote: Option<(url::Url, Arc<Fetcher>)>,
     pub sessions: Sessions,
     pub addresses: Addresses,
     pub sidecars: Sidecars,
@@ -68,11 +70,23 @@ impl Gateway {
         let vault = Arc::new(Vault::new(&database, key_source(&config)?));
         let granted: Vec<String> = vault.list().await?.into_iter().flat_map(|login| login.agents).collect();
         agents.values().filter(|agent| granted.contains(&agent.name.to_string())).for_each(|agent| agent.entrust());
+        let dialer = Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp });
+        let fetcher = || {
+            Fetcher::new(dialer.clone(), &config.browser.trusted_authorities)
+                .map_err(|error| anyhow!("`browser.trusted_authorities`: {error}"))
+        };
+        let remote = config
+            .browser
+            .remote
+            .clone()
+            .map(|address| fetcher().map(|fetcher| (address, fetcher.into())))
+            .transpose()?;
         let audit = Audit::start(database.clone());
         Ok(Arc::new(Self {
             desk: Desk::open(&database, audit.clone()).await?,
-            dialer: Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp }),
-            browsers: WarmPool::new(launcher, config.browser.warm),
+            browsers: WarmPool::new(launcher, if remote.is_some() { 0 } else { config.browser.warm }),
+            dialer,
+            remote,
             sessions: Sessions::default(),
             addresses: Addresses::default(),
             sidecars: Sidecars::default(),

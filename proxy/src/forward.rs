@@ -55,7 +55,7 @@ impl<G: Gatekeeper, T: Transport> Forwarder<G, T> {
     }
 }
 
-fn strip_hop_by_hop(headers: &mut HeaderMap) {
+pub(crate) fn strip_hop_by_hop(headers: &mut HeaderMap) {
     let named = headers.remove(CONNECTION);
     let named = named.iter().filter_map(|value| value.to_str().ok()).flat_map(|list| list.split(',')).map(str::trim);
     for name in named.chain(["keep-alive", "proxy-authorization", "proxy-connection", "te", "upgrade"]) {

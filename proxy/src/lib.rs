@@ -4,6 +4,7 @@
 //! stay opaque, so sites see Chromium's own TLS and Chromium checks their certificates.
 
 mod dialer;
+mod fetcher;
 mod forward;
 mod resolver;
 mod server;
@@ -16,6 +17,7 @@ use chaperone_policy::{
     address::{PinnedAddr, RefusedAddress},
 };
 pub use dialer::{DialError, Dialer, Tcp, Transport};
+pub use fetcher::Fetcher;
 pub use resolver::Resolver;
 pub use server::{HELLO_HOST, Lane, Proxy};
 

@@ -1,6 +1,10 @@
 //! Matches DevTools replies to their commands, over any transport.
 
-use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    sync::{LazyLock, OnceLock},
+};
 
 use chromiumoxide_types::Command;
 use futures_util::stream::BoxStream;
@@ -21,6 +25,8 @@ pub(crate) struct Link {
 pub(crate) struct Connection {
     outgoing: mpsc::UnboundedSender<String>,
     calls: Mutex<Calls>,
+    /// In a shared browser, the one context that is ours.
+    context: OnceLock<String>,
 }
 
 #[derive(Default)]
@@ -61,7 +67,16 @@ struct Failure {
 
 impl Connection {
     pub fn new(outgoing: mpsc::UnboundedSender<String>) -> Self {
-        Self { outgoing, calls: Mutex::default() }
+        Self { outgoing, calls: Mutex::default(), context: OnceLock::new() }
+    }
+
+    /// From now on, commands that would address the default context address this one.
+    pub fn confine_to(&self, context: String) {
+        let _ = self.context.set(context);
+    }
+
+    pub fn context(&self) -> Option<&String> {
+        self.context.get()
     }
 
     /// Sends a command at once, so that several can be on their way before the first is awaited.
@@ -130,15 +145,25 @@ impl Connection {
         struct Outgoing<'a, C> {
             id: i64,
             method: &'a str,
-            params: &'a C,
+            params: Scoped<'a, C>,
             #[serde(skip_serializing_if = "str::is_empty")]
             session_id: &'a str,
         }
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Scoped<'a, C> {
+            #[serde(flatten)]
+            params: &'a C,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            browser_context_id: Option<&'a String>,
+        }
+        let method = params.identifier();
+        let takes_context = session == BROWSER && (method == "Target.createTarget" || method.starts_with("Storage."));
+        let params = Scoped { params, browser_context_id: self.context().filter(|_| takes_context) };
         let mut calls = self.calls.lock();
         calls.count += 1;
         let id = FIRST_OWN_ID + calls.count;
-        let message =
-            serde_json::to_string(&Outgoing { id, method: &params.identifier(), params, session_id: session });
+        let message = serde_json::to_string(&Outgoing { id, method: &method, params, session_id: session });
         if !calls.is_closed && message.is_ok_and(|message| self.outgoing.send(message).is_ok()) {
             calls.waiting.extend(reply.map(|reply| (id, Waiting { session: session.to_owned(), reply })));
         }

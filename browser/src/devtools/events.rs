@@ -33,7 +33,7 @@ tolerant! {
     Preview { subtype: String, properties: Vec<PreviewProperty> }
     PreviewProperty { name: String, value: String }
     NetworkEvent { request_id: String, loader_id: String, frame_id: String, r#type: String, url: String, request: RequestInfo, response: ResponseInfo, error_text: String }
-    RequestInfo { url: String, method: String, headers: HashMap<String, String>, post_data_entries: Vec<PostData> }
+    RequestInfo { url: String, method: String, headers: HashMap<String, String>, has_post_data: bool, post_data_entries: Vec<PostData> }
     PostData { bytes: String }
     ResponseInfo { status: u16, opcode: u8, payload_data: String }
     RequestPaused { request_id: String, request: RequestInfo, frame_id: String, resource_type: String, network_id: Option<String>, redirected_request_id: Option<String> }

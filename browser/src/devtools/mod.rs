@@ -5,6 +5,7 @@ pub(crate) mod events;
 pub(crate) mod guest;
 mod network;
 pub(crate) mod pipe;
+pub(crate) mod socket;
 pub(crate) mod state;
 mod targets;
 pub(crate) mod tracker;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use chromiumoxide_cdp::cdp::{
-    browser_protocol::{emulation, network, page, target},
+    browser_protocol::{emulation, fetch, network, page, target},
     js_protocol::runtime,
 };
 
@@ -34,6 +34,16 @@ impl Browser {
             (event.session_id, event.target_info);
         if kind == "browser" {
             return;
+        }
+        if let Some(own) = self.devtools.context() {
+            if parent_session == BROWSER && browser_context_id.as_ref() != Some(own) {
+                self.devtools.send(&session, runtime::RunIfWaitingForDebuggerParams::default());
+                return self
+                    .devtools
+                    .send(BROWSER, target::DetachFromTargetParams { session_id: Some(session.into()) });
+            }
+            // Target by target, so that other contexts are left alone. What this misses has no way out.
+            self.devtools.send(&session, fetch::EnableParams::default());
         }
         // A guest can make contexts of its own.
         if kind == "page" && self.guests.lock().are_present() {

@@ -22,7 +22,7 @@ impl Browser {
             return Ok(());
         }
         match method.split_once('.').unwrap_or_default() {
-            ("Fetch", "requestPaused") => self.on_request_paused(state, parse(params)?),
+            ("Fetch", "requestPaused") => self.on_request_paused(state, session, parse(params)?),
             ("Fetch", "authRequired") => self.on_auth_required(parse(params)?),
             ("Network", event) => state.on_network(session, event, params)?,
             ("Browser", event) => self.on_download(state, event, parse(params)?),

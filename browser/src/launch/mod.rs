@@ -20,7 +20,7 @@ use std::{
 pub(crate) use process::Process;
 use tempfile::TempDir;
 
-use crate::{Browser, Requests, devtools::pipe};
+use crate::{Browser, Requests, browser::Home, devtools::pipe};
 
 pub struct LaunchOptions {
     /// A path, or a name on PATH. Absent: the headless shell if it is installed, else any Chromium.
@@ -78,6 +78,10 @@ pub enum LaunchError {
     Trust(String),
     #[error("Chromium did not start; check that `browser.executable` runs by itself. It said: {0}")]
     Exited(String),
+    #[error("the remote browser cannot be reached ({0}); check `browser.remote`")]
+    RemoteUnreachable(String),
+    #[error("the remote browser cannot be kept behind the guard ({0}); use another, or remove `browser.remote`")]
+    RemoteUnconfined(String),
     #[error("Chromium could not be started: {0}")]
     Io(#[from] io::Error),
 }
@@ -184,13 +188,13 @@ impl Launcher {
         let arguments = |ports| flags::all(&profile, ports, Self::uses_sandbox(), headed);
         let (process, socket, listeners) = Process::spawn(command, arguments, self.namespace, folder).await?;
         let last_words = process.last_words();
-        match tokio::time::timeout(START_TIMEOUT, Browser::start(pipe::open(socket)?, process)).await {
+        match tokio::time::timeout(START_TIMEOUT, Browser::start(pipe::open(socket)?, Home::Local(process))).await {
             Ok(Ok((browser, requests))) => Ok(Launched { browser, requests, listeners }),
             _ => Err(diagnose(&last_words.await)),
         }
     }
 
-    fn scratch_folder(&self) -> io::Result<TempDir> {
+    pub(crate) fn scratch_folder(&self) -> io::Result<TempDir> {
         use std::os::unix::fs::PermissionsExt;
         tempfile::Builder::new().prefix(&self.scratch_prefix).permissions(PermissionsExt::from_mode(0o700)).tempdir()
     }

@@ -35,6 +35,10 @@ impl Gateway {
             // Held over the check, so that a reload which withdraws the capability finds the address.
             let mut all = self.addresses.0.lock();
             check_capability(&session.agent)?;
+            if session.browser.is_remote() {
+                let message = "this session is in a remote browser, which has no DevTools address; start a new one";
+                return Err(Failure::refused("remote_session", "browser.remote", message));
+            }
             if let Some(address) = all.iter().find(|address| address.session.borrow().id == session.id) {
                 return Ok(address.clone());
             }

@@ -1,6 +1,7 @@
 //! A session's guard: it puts each connection, request and socket message to the policy, and carries out the answer.
 
 mod egress;
+mod errands;
 mod grants;
 mod holds;
 mod hosts;

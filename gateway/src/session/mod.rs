@@ -14,9 +14,9 @@ use std::{
 
 use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Entry, Kind, Outcome};
-use chaperone_browser::{Browser, Launched};
+use chaperone_browser::{Browser, Errands, Joined, Launched, Listeners};
 use chaperone_policy::Capability;
-use chaperone_proxy::{HELLO_HOST, Lane, Proxy, Tcp};
+use chaperone_proxy::{Fetcher, HELLO_HOST, Lane, Proxy, Tcp};
 pub use registry::Sessions;
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -75,6 +75,12 @@ pub struct Session {
     cleaned: CancellationToken,
 }
 
+/// How a browser's requests leave.
+enum WayOut {
+    Proxy(Listeners),
+    Errands(Arc<Fetcher>, Errands),
+}
+
 const BROWSER_GONE: &str = "browser_gone";
 
 impl Session {
@@ -87,12 +93,22 @@ impl Session {
         predecessor: Option<&Session>,
     ) -> Result<Arc<Self>> {
         let kept = gateway.open_kept(&agent, &options).await?;
-        let launched = if options.headed {
-            gateway.browsers.launcher().launch_headed().await
-        } else {
-            gateway.browsers.take().await
+        // A window must be on this machine, and a DevTools client would see a remote browser's other contexts.
+        let stays_here = options.headed || agent.settings().policy.grants(Capability::Cdp);
+        let (browser, requests, way_out) = match gateway.remote.as_ref().filter(|_| !stays_here) {
+            Some((address, fetcher)) => {
+                let Joined { browser, requests, errands } = gateway.browsers.launcher().join(address).await?;
+                (browser, requests, WayOut::Errands(fetcher.clone(), errands))
+            }
+            None => {
+                let Launched { browser, requests, listeners } = if options.headed {
+                    gateway.browsers.launcher().launch_headed().await?
+                } else {
+                    gateway.browsers.take().await?
+                };
+                (browser, requests, WayOut::Proxy(listeners))
+            }
         };
-        let Launched { browser, requests, listeners } = launched?;
         let lifetime = gateway.config.browser.session_lifetime;
         let session = Arc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -127,22 +143,31 @@ impl Session {
         tokio::spawn(session.clone().live(lifetime, seat));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().screen_requests(requests)));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().take_pictures()));
+        match way_out {
+            WayOut::Proxy(listeners) => session.start_proxy(gateway, listeners).await?,
+            WayOut::Errands(fetcher, errands) => drop(tokio::spawn(
+                session.stop.clone().run_until_cancelled_owned(session.clone().run_errands(fetcher, errands)),
+            )),
+        }
+        session.replay_kept().await?;
+        unfinished.disarm();
+        Ok(session)
+    }
 
+    async fn start_proxy(self: &Arc<Self>, gateway: &Gateway, listeners: Listeners) -> Result<()> {
         // Outside a namespace any process can reach the listeners, so the proxy asks for a password.
         let password =
             (!gateway.browsers.launcher().uses_namespace()).then(|| SecretString::from(crate::random_hex(16)));
-        let proxy = Proxy::new(session.clone(), gateway.dialer.clone(), password.as_ref(), session.stop.clone());
-        let _ = session.proxy.set(Arc::downgrade(&proxy));
+        let proxy = Proxy::new(self.clone(), gateway.dialer.clone(), password.as_ref(), self.stop.clone());
+        let _ = self.proxy.set(Arc::downgrade(&proxy));
         let serving = proxy
             .serve(listeners.secure, Lane::Secure)
             .and_then(|()| proxy.serve(listeners.plain_and_sockets, Lane::PlainAndSockets));
         serving.map_err(|error| Failure::failed("browser_unavailable", format!("the proxy did not start: {error}")))?;
         if let Some(password) = password {
-            session.browser.present_proxy_password(password, HELLO_HOST).await?;
+            self.browser.present_proxy_password(password, HELLO_HOST).await?;
         }
-        session.replay_kept().await?;
-        unfinished.disarm();
-        Ok(session)
+        Ok(())
     }
 
     /// Cuts the network at once, and has everything else removed. The first reason stands.

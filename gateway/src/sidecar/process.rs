@@ -122,7 +122,10 @@ impl Sidecar {
         let why = match result {
             Some(Ok(Ok(result))) => return Ok(result),
             Some(Ok(Err(ServiceError::McpError(error)))) => {
-                return Err(Failure::failed("sidecar_failed", error.message));
+                return Err(Failure::failed(
+                    "sidecar_failed",
+                    format!("the MCP server `{}` said: {:?}", self.name, error.message),
+                ));
             }
             Some(Err(_)) => "gave no answer in five minutes",
             _ => "stopped during the call",

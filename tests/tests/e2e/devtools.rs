@@ -118,6 +118,27 @@ async fn what_would_reach_around_the_guard_is_refused() {
 }
 
 #[tokio::test]
+async fn a_redirect_of_the_clients_own_making_reaches_no_file() {
+    let (gateway, site, _session, url) = start(Setup::ALL[2]).await;
+    let (mut page, mut router) = (Client::on_first_tab(&url).await, Client::on_first_tab(&url).await);
+    router.ok("Fetch.enable", json!({ "patterns": [{ "urlPattern": "*/detour" }] })).await;
+    for place in [format!("file://{}", gateway.path("config.yaml").display()), "chrome://version".into()] {
+        let redirect = json!({ "responseCode": 302, "responseHeaders": [{ "name": "Location", "value": place }] });
+        for (method, mut params) in
+            [("Fetch.fulfillRequest", redirect), ("Fetch.continueRequest", json!({ "url": place }))]
+        {
+            let rerouting = async {
+                params["requestId"] = router.event("Fetch.requestPaused").await["requestId"].take();
+                router.ok(method, params).await
+            };
+            let (navigation, _) =
+                tokio::join!(page.ok("Page.navigate", json!({ "url": site.url("/detour") })), rerouting);
+            assert!(navigation["errorText"].is_string(), "{method} to {place}: {navigation}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn files_come_from_the_workspace_and_go_to_it() {
     let (gateway, site, _session, url) = start(Setup::USUAL).await;
     let (mut page, mut browser) = (Client::on_first_tab(&url).await, Client::connect(&url).await.unwrap());

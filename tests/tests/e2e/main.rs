@@ -11,6 +11,7 @@ mod gate;
 mod interfaces;
 mod lifecycle;
 mod logins;
+mod remote;
 mod secrets;
 mod sidecars;
 

@@ -1,8 +1,9 @@
 //! The main job: an agent buys from a real shop, and only after the owner approves.
 
 use chaperone_tests::{
-    Gateway,
+    Gateway, Setup,
     app::App,
+    chromium::Chromium,
     mcp::Mcp,
     shop::{self, Shopper},
 };
@@ -11,7 +12,18 @@ use chaperone_tests::{
 async fn an_mcp_client_buys_a_kettle_for_three_prompts() {
     let shop = App::start("oscar").await;
     let gateway = Gateway::start(shop::policy(&shop)).await;
-    let shopper = Shopper { mcp: &Mcp::over_stdio(&gateway).await, shop: &shop };
+    buy_a_kettle(&gateway, &shop).await;
+}
+
+#[tokio::test]
+async fn so_it_does_in_a_remote_browser() {
+    let (shop, remote) = (App::start("oscar").await, Chromium::start().await);
+    let config = serde_json::json!({ "browser": { "remote": remote.address }, "agents": { "agent": { "policy": shop::policy(&shop) } } });
+    buy_a_kettle(&Setup::USUAL.gateway_with(config).await, &shop).await;
+}
+
+async fn buy_a_kettle(gateway: &Gateway, shop: &App) {
+    let shopper = Shopper { mcp: &Mcp::over_stdio(gateway).await, shop };
     let owner = async { [gateway.answer("approve").await, gateway.answer("approve").await] };
     let (button, _) = tokio::join!(async { shopper.reach_preview().await.unwrap() }, owner);
 

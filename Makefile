@@ -1,4 +1,4 @@
-.PHONY: run test test-full demo bench check docs
+.PHONY: run test test-full demo bench soak check docs
 
 RELEASE = cargo build --release --locked --workspace --bins
 TEST = cargo test --locked --workspace --no-fail-fast
@@ -25,6 +25,11 @@ bench: ## Chaperone beside agent-browser, Playwright MCP, Squid and a bare Chrom
 	@scripts/install-deps bench
 	$(RELEASE) --features chaperone-tests/bench
 	target/release/bench $(ONLY)
+
+soak: ## Fifty sessions at once, a thousand in a row, and random kills across 200 approvals; ONLY=WORD picks parts
+	@scripts/install-deps demo
+	$(RELEASE)
+	target/release/soak $(ONLY)
 
 check: ## Formatting, lints and types
 	@scripts/install-deps test

@@ -1,6 +1,7 @@
 //! The owner's own view of a tab, and their mouse and keyboard. Nothing here is redacted, recorded or kept.
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
+    emulation::{ClearDeviceMetricsOverrideParams, SetDeviceMetricsOverrideParams},
     input::{
         DispatchKeyEventParams, DispatchKeyEventType, DispatchMouseEventParams, DispatchMouseEventType,
         InsertTextParams, MouseButton,
@@ -64,6 +65,7 @@ pub struct View {
 pub struct LiveView<'a> {
     browser: &'a Browser,
     session: String,
+    size: Option<(u16, u16)>,
     shown: View,
     opened: std::time::Instant,
 }
@@ -85,8 +87,15 @@ struct Metadata {
 const CONTROL_OR_META: i64 = 2 | 4;
 
 impl Browser {
-    pub fn live_view(&self) -> LiveView<'_> {
-        LiveView { browser: self, session: String::new(), shown: View::default(), opened: std::time::Instant::now() }
+    /// With a `size`, pages are laid out for so small a window while the view lasts.
+    pub fn live_view(&self, size: Option<(u16, u16)>) -> LiveView<'_> {
+        LiveView {
+            browser: self,
+            session: String::new(),
+            size,
+            shown: View::default(),
+            opened: std::time::Instant::now(),
+        }
     }
 
     /// Lets a person type into secret fields, or ends that. Either way, what pages logged and fetched is forgotten.
@@ -206,6 +215,9 @@ impl LiveView<'_> {
         };
         self.stop();
         state.screencast = None;
+        if let Some((width, height)) = self.size {
+            self.browser.devtools.send(&session, SetDeviceMetricsOverrideParams::new(width, height, 2, false));
+        }
         let start = StartScreencastParams::builder().format(StartScreencastFormat::Jpeg).quality(80).build();
         self.browser.devtools.send(&session, start);
         self.session = session;
@@ -214,6 +226,7 @@ impl LiveView<'_> {
     fn stop(&self) {
         if !self.session.is_empty() {
             self.browser.devtools.send(&self.session, StopScreencastParams::default());
+            self.browser.devtools.send(&self.session, ClearDeviceMetricsOverrideParams::default());
         }
     }
 }

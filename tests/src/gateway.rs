@@ -68,8 +68,16 @@ impl Setup {
                 "other": { "token_env": "OTHER_TOKEN" },
             },
         });
-        let mut gateway =
-            Gateway { process: None, folder, dns, port, config, environment: Vec::new(), http: http_client() };
+        let mut gateway = Gateway {
+            process: None,
+            folder,
+            dns,
+            port,
+            config,
+            environment: Vec::new(),
+            wrapper: Vec::new(),
+            http: http_client(),
+        };
         gateway.configure(overlay);
         gateway
     }
@@ -82,6 +90,8 @@ pub struct Gateway {
     http: reqwest::Client,
     pub dns: Dns,
     pub port: u16,
+    /// A command that the program is started through.
+    pub wrapper: Vec<String>,
     /// More variables for the program.
     pub environment: Vec<(&'static str, String)>,
 }
@@ -123,7 +133,9 @@ impl Gateway {
 
     /// The program, set up for this gateway and the agent `agent`.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(program());
+        let mut words = self.wrapper.iter().map(PathBuf::from).chain([program()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.args(arguments).stdin(Stdio::null()).envs(self.environment.clone()).env("TMPDIR", self.path("tmp"));
         command.envs([("OWNER_TOKEN", OWNER_TOKEN), ("AGENT_TOKEN", AGENT_TOKEN), ("OTHER_TOKEN", OTHER_TOKEN)]);
         command.env("CHAPERONE_CONFIG", self.path("config.yaml")).env("CHAPERONE_AGENT", "agent");

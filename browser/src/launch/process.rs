@@ -49,7 +49,7 @@ impl Process {
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
         // SAFETY: the hook makes only system calls.
-        unsafe { command.pre_exec(move || attach_pipe(&child_end)) };
+        unsafe { command.pre_exec(move || attach_pipe(&child_end).and_then(|()| set_limits())) };
         let mut child = spawn_on_lasting_thread(command).await?;
         let stderr = child.stderr.take().map(ChildStderr::from_std);
         let process = Self {
@@ -125,8 +125,21 @@ fn attach_pipe(pipe: &OwnedFd) -> io::Result<()> {
             return Err(io::Error::last_os_error());
         }
     }
+    Ok(())
+}
+
+/// A core dump would put the pages' secrets on disk.
+fn set_limits() -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, set_parent_process_death_signal, setrlimit};
+        /// For each of the browser's processes, so that a greedy page loses its tab and not the machine.
+        const MOST_MEMORY: u64 = 3 << 30;
+        let most = Some(getrlimit(Resource::Data).maximum.unwrap_or(u64::MAX).min(MOST_MEMORY));
+        setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
+        setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+    }
     Ok(())
 }
 

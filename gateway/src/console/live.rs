@@ -21,7 +21,11 @@ use super::{
     access::{Actor, Viewer},
     page::{Page, Shell, render},
 };
-use crate::{http::ApiError, run::complete_url, session::Session};
+use crate::{
+    http::{ApiError, Params},
+    run::complete_url,
+    session::Session,
+};
 
 #[derive(Template)]
 #[template(path = "live.html")]
@@ -50,6 +54,15 @@ enum Steer {
     Dialog { accept: bool, text: Option<String> },
 }
 
+/// The room that the owner's browser has for the picture.
+#[derive(Deserialize)]
+pub struct Window {
+    width: Option<u16>,
+    height: Option<u16>,
+}
+
+/// Below this width, a desktop's page would be too small to use.
+const SMALL_WINDOW: u16 = 700;
 const LARGEST_PASTE: usize = 1 << 20;
 
 pub async fn show(Viewer(gateway): Viewer, Path(id): Path<String>) -> Page {
@@ -72,18 +85,26 @@ pub async fn hand_back(Actor(gateway): Actor, Path(id): Path<String>) -> Result<
 pub async fn socket(
     Actor(gateway): Actor,
     Path(id): Path<String>,
+    Params(window): Params<Window>,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, ApiError> {
     let session = gateway.live_session(&id)?;
-    Ok(upgrade.protocols(["live"]).max_message_size(LARGEST_PASTE).on_upgrade(|socket| relay(session, socket)))
+    let size = window
+        .width
+        .zip(window.height)
+        .filter(|(width, height)| (200..SMALL_WINDOW).contains(width) && (200..2000).contains(height));
+    Ok(upgrade
+        .protocols(["live"])
+        .max_message_size(LARGEST_PASTE)
+        .on_upgrade(move |socket| relay(session, socket, size)))
 }
 
 /// Nothing that passes here is redacted, so it runs only while the session is the owner's.
-async fn relay(session: Arc<Session>, socket: WebSocket) {
+async fn relay(session: Arc<Session>, socket: WebSocket, size: Option<(u16, u16)>) {
     let (replaced, _only_viewer) = session.custody.view().await;
     let (mut to_owner, mut from_owner) = socket.split();
     let show = async {
-        let mut view = session.browser.live_view();
+        let mut view = session.browser.live_view(size);
         while let Ok(seen) = view.next().await
             && to_owner.send(Message::text(json!(seen).to_string())).await.is_ok()
         {}

@@ -14,6 +14,7 @@ mod logins;
 mod remote;
 mod secrets;
 mod sidecars;
+mod strain;
 
 /// Makes a test of each function for each of `Setup::ALL`.
 #[macro_export]

@@ -15,10 +15,10 @@ const dialog = part("live-dialog", HTMLFormElement);
 const status = part("live-status", HTMLElement);
 
 // A socket cannot have headers, so the console's key goes as a protocol.
-const socket = new WebSocket(part("live", HTMLElement).dataset.socket ?? "", [
-  "live",
-  localStorage.getItem("chaperone-key") ?? "none",
-]);
+const socket = new WebSocket(
+  `${part("live", HTMLElement).dataset.socket}?width=${screen.clientWidth}&height=${Math.round(innerHeight * 0.7)}`,
+  ["live", localStorage.getItem("chaperone-key") ?? "none"],
+);
 /** The page's width in its own pixels. */
 let pageWidth = screen.width;
 

@@ -84,9 +84,11 @@ async fn the_owner_can_take_over_unasked_and_only_the_owner_sees_the_live_view()
         "an agent's session is not shown unredacted"
     );
 
+    owner.resize(390, 800).await;
     let (waiting, ()) = tokio::join!(session.exec("wait 20000"), owner.click("#take-over"));
     assert_eq!(waiting.json["error"]["code"], "owner_in_control");
     owner.live_shows("site.test").await;
+    owner.until("(it => it.height > it.width)(document.querySelector('#live-screen'))").await;
     assert_eq!(owner.eval(&socket("'wrong'")).await, false);
     let submit = gateway.approvals().await.remove(0);
     assert_eq!(

@@ -4,7 +4,9 @@
 let probed = new WeakSet();
 let slotsSeenByDevTools = 0;
 
-const CAN_HOST = "article,aside,blockquote,div,footer,h1,h2,h3,h4,h5,h6,header,main,nav,p,section,span";
+const CAN_HOST = new Set(
+  "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span".split(" "),
+);
 
 /**
  * Elements that may hide a root: custom elements, and boxes that have a size but show no content of their own. A root
@@ -17,10 +19,11 @@ function suspectHosts(slotCount) {
   const hasHiddenSlots = isCountNew && slotCount > queryAll("slot").length;
   if (hasHiddenSlots) probed = new WeakSet();
   const suspects = elements.filter((element) => {
-    if (shadowOf(element) || probed.has(element)) return false;
-    if (element.localName.includes("-")) return element.matches(":defined");
-    const isBare = !element.firstElementChild && !element.textContent?.trim();
-    return (hasHiddenSlots || isBare) && element.matches(CAN_HOST) && (hasHiddenSlots || isShown(element));
+    const tag = element.localName;
+    const isCustom = tag.includes("-");
+    if (!(isCustom || CAN_HOST.has(tag)) || shadowOf(element) || probed.has(element)) return false;
+    if (isCustom) return element.matches(":defined");
+    return hasHiddenSlots || (!element.firstElementChild && !element.textContent?.trim() && isShown(element));
   });
   if (suspects.length === 0) slotsSeenByDevTools = slotCount;
   for (const element of suspects) probed.add(element);

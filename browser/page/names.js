@@ -47,6 +47,7 @@ function labelledByText(element) {
 /** The name that HTML itself gives: labels, `alt`, a button's value.
  * @param {Element} element @returns {string} */
 function nativeName(element) {
+  if (element.localName === "span" || element.localName === "a") return "";
   if (isField(element) || element instanceof HTMLButtonElement) {
     const labels = [...(element.labels ?? [])];
     const text = labels.map((label) => label.getAttribute("aria-label") || contentOf(label, element)).join(" ");
@@ -71,12 +72,18 @@ function nativeName(element) {
 /** The text that an element's content lends to the name of `named`.
  * @param {Element} element @param {Element} named @returns {string} */
 function contentOf(element, named) {
-  let text = generatedText(element, "::before");
+  // Asking for generated text is slow, and a plain wrapper inside a link or heading rarely has any that names it.
+  const isWrapper =
+    element !== named &&
+    (element.localName === "span" || element.localName === "code") &&
+    !isField(named) &&
+    element.firstChild !== null;
+  let text = isWrapper ? "" : generatedText(element, "::before");
   eachChild(element, (child) => {
     if (child instanceof Text) text += isLigatureIcon(child, element) ? " " : child.data;
     else if (child instanceof Element && child !== named) text += partOf(child, named);
   });
-  return text + generatedText(element, "::after");
+  return isWrapper ? text : text + generatedText(element, "::after");
 }
 
 /** @param {Element} element @param {Element} named @returns {string} */
@@ -118,7 +125,12 @@ function generatedText(element, pseudo) {
  * @param {Text} text @param {Element} parent */
 function isLigatureIcon(text, parent) {
   const hasOtherText = () => parent.parentElement?.textContent?.trim() !== text.data.trim();
-  return /^\s*[a-z_]+\s*$/.test(text.data) && ICON_FONT.test(getComputedStyle(parent).fontFamily) && hasOtherText();
+  return (
+    /^\s*[a-z_]+\s*$/.test(text.data) &&
+    parent.hasAttributes() &&
+    ICON_FONT.test(getComputedStyle(parent).fontFamily) &&
+    hasOtherText()
+  );
 }
 
 /** What the markup calls a control that has no name, such as `fa-trash`: often the only clue to an icon.

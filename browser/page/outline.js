@@ -17,7 +17,11 @@ const ROW = 32; // That element has no role, so icons inside it may be controls 
 /** Longer text before a field is prose, and not its label. */
 const LONGEST_GUESSED_LABEL = 40;
 
-const OPAQUE_TAGS = new Set(["canvas", "video", "audio", "object", "embed"]);
+/** What is inside these is not shown as it stands. */
+const OPAQUE_TAGS = new Set("canvas video audio object embed input textarea select iframe frame".split(" "));
+/** These matter even without a role. */
+const PLACED_TAGS = new Set(["label", "iframe", "frame"]);
+const PAINTED = { opacityProperty: true, visibilityProperty: true };
 
 function topModal() {
   const modals = queryAll("dialog:modal", knownScopes());
@@ -44,6 +48,7 @@ class Outline {
     this.place = IN_VIEWPORT;
     this.height = innerHeight;
     this.width = innerWidth;
+    this.scrolled = { x: scrollX, y: scrollY };
     this.affordances = new Affordances();
     // Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see.
     this.skipsAriaHidden = queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
@@ -56,51 +61,68 @@ class Outline {
     return this.items;
   }
 
-  /** @param {Element} element @param {number} around */
+  /** Each look at a style or a box costs about a microsecond, for every element, so none is taken before it is needed.
+   * @param {Element} element @param {number} around */
   visit(element, around) {
     const tag = element.localName;
     if (UNRENDERED_TAGS.has(tag) || this.items.length >= this.limit) return;
     if (tag === "br") return this.endLine();
+    const role = roleOf(element);
+    const isLeaf = !element.firstElementChild && tag !== "slot" && !shadowOf(element);
+    const isPlain = !role && !PLACED_TAGS.has(tag);
+    const wantsText = this.withText && !(around & (FADED | CLIPPED | NAMED));
+    const mayBeControl = around & ROW || !(around & POINTING);
+    if (isLeaf && isPlain && !wantsText && !mayBeControl) return;
+
     const style = getComputedStyle(element);
+    const affordance = CONTROL_ROLES.has(role) ? undefined : this.affordanceOf(element, style, around);
+    if (isLeaf && isPlain && !wantsText && !affordance) return;
     const display = style.display;
     if (display === "none" || element.hasAttribute("inert")) return;
     if (this.skipsAriaHidden && element.getAttribute("aria-hidden") === "true") return;
 
     const isBlock = !display.startsWith("inline") && display !== "contents";
-    const isPainted =
-      display === "contents" || element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    const isPainted = display === "contents" || element.checkVisibility(PAINTED);
     if (!isPainted && !element.checkVisibility()) return;
     const isInvisible = !isPainted && style.visibility !== "visible";
     if (!isPainted && !isInvisible && !isFadingIn(element)) around |= FADED;
 
-    const role = roleOf(element);
-    const affordance = CONTROL_ROLES.has(role) ? undefined : this.affordanceOf(element, style, around);
     const outerPlace = this.place;
     const isCell = display === "table-cell";
     if (isCell && this.text.trim()) this.text += " | ";
     else if (isBlock) this.endLine();
-    if (display !== "contents" && (display !== "inline" || role || affordance || isFrame(element))) {
+    if (display !== "contents" && (display !== "inline" || !isPlain || affordance)) {
       const box = element.getBoundingClientRect();
-      around = this.concealment(element, style, box, around);
-      if (isBlock && parseFloat(style.textIndent) < -900) around |= NAMED;
+      around = this.concealment(element, style, box, around, display === "inline");
+      if (isBlock && wantsText && parseFloat(style.textIndent) < -900) around |= NAMED;
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
       this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
-    if (!isInvisible) around = this.list(element, role, affordance, around);
+    if (!isInvisible && (!isPlain || affordance)) around = this.list(element, role, affordance, around);
 
-    if (!isField(element) && !OPAQUE_TAGS.has(tag) && !isFrame(element)) {
-      let showsText = this.withText && !isInvisible && !(around & (FADED | CLIPPED | NAMED)) ? undefined : false;
-      if (tag === "details" && !element.hasAttribute("open")) showsText = false;
-      eachChild(element, (child) => {
-        if (child.nodeType === Node.ELEMENT_NODE) return this.visit(/** @type {Element} */ (child), around);
-        if (child.nodeType !== Node.TEXT_NODE || showsText === false) return;
-        const data = /** @type {Text} */ (child).data;
-        if (data.trim()) showsText ??= isLegible(style);
-        if (showsText !== false) this.text += data;
-      });
-    }
+    const isFolded = tag === "details" && !element.hasAttribute("open");
+    const showsText = this.withText && !isInvisible && !isFolded && !(around & (FADED | CLIPPED | NAMED));
+    if (!OPAQUE_TAGS.has(tag)) this.visitContent(element, around, showsText ? style : null, isLeaf, isBlock);
     if (isBlock && !isCell) this.endLine();
     this.place = outerPlace;
+  }
+
+  /** `style` is null where the element's own text is not wanted.
+   * @param {Element} element @param {number} around @param {CSSStyleDeclaration | null} style
+   * @param {boolean} isLeaf @param {boolean} isBlock */
+  visitContent(element, around, style, isLeaf, isBlock) {
+    /** @type {boolean | undefined} */
+    let legible;
+    /** @param {string} text */
+    const addText = (text) => {
+      if (style && text.trim()) legible ??= isLegible(style, isBlock);
+      if (legible !== false) this.text += text;
+    };
+    if (isLeaf) return style && addText(element.textContent ?? "");
+    eachChild(element, (child) => {
+      if (child.nodeType === Node.ELEMENT_NODE) this.visit(/** @type {Element} */ (child), around);
+      else if (style && child.nodeType === Node.TEXT_NODE) addText(/** @type {Text} */ (child).data);
+    });
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {number} around */
@@ -109,16 +131,18 @@ class Outline {
     return around & POINTING ? undefined : this.affordances.of(element, style);
   }
 
-  /** @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect} box @param {number} around */
-  concealment(element, style, box, around) {
+  /** @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect} box @param {number} around
+   * @param {boolean} isInline An inline box is never taken out of the flow, and clips nothing. */
+  concealment(element, style, box, around, isInline) {
+    const isBeforePage = box.right + this.scrolled.x <= 0 || box.bottom + this.scrolled.y <= 0;
+    if (isInline && !isBeforePage) return around;
     if (element === document.body || element === document.documentElement) return around;
     const position = style.position;
     if (position === "fixed") around &= ~CLIPPED;
-    if (isCutToNothing(style, box)) return around | CLIPPED;
+    if (isCutToNothing(style, box, position)) return around | CLIPPED;
     const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
     if (!isOutside || box.width === 0 || box.height === 0) return around;
     if (position === "fixed") return around | CLIPPED;
-    const isBeforePage = box.right + scrollX <= 0 || box.bottom + scrollY <= 0;
     const isFarAside = position === "absolute" && box.left > this.width + 2000;
     if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
     // A row's actions and a fly-out menu come back when what holds them is hovered.
@@ -218,11 +242,11 @@ function hintState(element) {
   return hint ? [`hint=${hint}`] : [];
 }
 
-/** @param {CSSStyleDeclaration} style @param {DOMRect} box */
-function isCutToNothing(style, box) {
+/** @param {CSSStyleDeclaration} style @param {DOMRect} box @param {string} position */
+function isCutToNothing(style, box, position) {
   const isFlat = box.width <= 1 || box.height <= 1;
   if (isFlat && (style.overflow !== "visible" || style.transform.startsWith("matrix(0, 0, 0,"))) return true;
-  if (style.position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
+  if (position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
   return /^inset\((50|100)%\)$/.test(style.clipPath);
 }
 
@@ -239,9 +263,9 @@ function isFadingIn(element) {
   return faded?.getAnimations().some((animation) => animation.playState === "running");
 }
 
-/** @param {CSSStyleDeclaration} style */
-function isLegible(style) {
-  if (parseFloat(style.fontSize) < 2 || style.contentVisibility === "hidden") return false;
+/** @param {CSSStyleDeclaration} style @param {boolean} isBlock */
+function isLegible(style, isBlock) {
+  if (parseFloat(style.fontSize) < 2 || (isBlock && style.contentVisibility === "hidden")) return false;
   return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
 }
 

@@ -75,7 +75,7 @@ function nativeRole(element) {
 
 /** @param {Element} element */
 function isEditingHost(element) {
-  if (!element.hasAttribute("contenteditable") && element !== document.body) return false;
+  if (!element.hasAttribute("contenteditable") && element.localName !== "body") return false;
   return (
     element instanceof HTMLElement &&
     element.isContentEditable &&
@@ -128,6 +128,9 @@ function statesOf(element, role) {
   /** @param {string} name */
   const aria = (name) => element.getAttribute(`aria-${name}`);
   if (role === "heading") return [`level=${aria("level") ?? /^h(\d)$/.exec(element.localName)?.[1] ?? 2}`];
+  // Most controls are links that have no state at all.
+  if (role === "link" && !element.getAttributeNames().some((name) => name.startsWith("aria-")))
+    return isDisabled(element) ? ["disabled"] : [];
   const states = [];
   if (element instanceof HTMLInputElement && /^(date|time|month|week|color|file)/.test(element.type)) {
     states.push(`type=${element.type}`);
@@ -163,65 +166,4 @@ function rawValue(element) {
   if (isEditingHost(element)) return /** @type {HTMLElement} */ (element).innerText.trim();
   const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
   return declared ?? (/^(combobox|textbox|searchbox)$/.test(roleOf(element)) ? tidy(contentOf(element, element)) : "");
-}
-
-const DRAG_CLASS = /(^|[\s_-])(draggable|(drag|sortable)[_-]?handle)(\s|$)/i;
-
-/** The selectors of each style sheet's rules that give a pointer cursor. */
-const pointerSelectors = /** @type {WeakMap<CSSStyleSheet, {count: number, selectors: string[]}>} */ (new WeakMap());
-
-/** Recognises controls that have no role, by the signs that a page gives to people. */
-class Affordances {
-  constructor() {
-    const selectors = [...document.styleSheets].flatMap(pointerSelectorsOf);
-    /** `:is` forgives a selector that it cannot parse.
-     * @param {string[]} list */
-    const anyOf = (list) => (list.length ? `:is(${list.join(",").replaceAll(":hover", ":is(*)")})` : "");
-    this.pointing = anyOf(selectors);
-    this.pointingOnHover = anyOf(selectors.filter((selector) => selector.includes(":hover")));
-  }
-
-  /** @param {Element} element @param {CSSStyleDeclaration} style
-   * @returns {"draggable" | "clickable" | "focusable" | undefined} */
-  of(element, style) {
-    if (element === document.body || element === document.documentElement || element.localName === "label") return;
-    const cursor = style.cursor;
-    if (cursor === "pointer" || (this.pointingOnHover && element.matches(this.pointingOnHover))) return "clickable";
-    if (cursor === "grab" || cursor === "move") return "draggable";
-    if (!element.hasAttributes()) return;
-    // An anchor that leads nowhere and marks no place is there for a script.
-    if (element.matches("[onclick], a[title], a[class]:not([name], [id])")) return "clickable";
-    if (element.getAttribute("draggable") === "true" || DRAG_CLASS.test(element.getAttribute("class") ?? "")) {
-      return "draggable";
-    }
-    if (element.getAttribute("tabindex") === "0" && !element.firstChild && !isFrame(element)) return "focusable";
-  }
-
-  /** The cursor is inherited, so inside a clickable row a control is an icon or a list item that asks for one itself.
-   * @param {Element} element */
-  withinRow(element) {
-    if (element.hasAttribute("onclick")) return "clickable";
-    const isPart = element.localName !== "li" && element.textContent?.trim();
-    return !isPart && this.pointing && element.matches(this.pointing) ? "clickable" : undefined;
-  }
-}
-
-/** @param {CSSStyleSheet} sheet */
-function pointerSelectorsOf(sheet) {
-  /** @param {CSSRule} rule @returns {string[]} */
-  const read = (rule) => {
-    if (rule instanceof CSSStyleRule) return rule.style.cursor === "pointer" ? [rule.selectorText] : [];
-    return rule instanceof CSSGroupingRule ? [...rule.cssRules].flatMap(read) : [];
-  };
-  try {
-    const count = sheet.cssRules.length;
-    const known = pointerSelectors.get(sheet);
-    if (known?.count === count) return known.selectors;
-    const selectors = [...sheet.cssRules].flatMap(read);
-    pointerSelectors.set(sheet, { count, selectors });
-    return selectors;
-  } catch {
-    // Another origin's sheet cannot be read.
-    return [];
-  }
 }

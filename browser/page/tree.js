@@ -18,7 +18,7 @@ function shadowOf(element) {
 
 /** @param {Element} element @param {(child: Node) => void} visit */
 function eachChild(element, visit) {
-  if (element instanceof HTMLSlotElement) {
+  if (element.localName === "slot" && element instanceof HTMLSlotElement) {
     const assigned = element.assignedNodes();
     if (assigned.length > 0) return assigned.forEach(visit);
   }

@@ -37,7 +37,7 @@ macro_rules! page_files {
 
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
-        "tree" "events" "closed-roots" "frames" "roles" "names" "secrets" "refs" "locate" "outline" "pointer" "fields"
+        "tree" "events" "closed-roots" "frames" "roles" "affordances" "names" "secrets" "refs" "locate" "outline" "pointer" "fields"
         "changes" "evidence" "ink" "read" "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });

@@ -217,6 +217,13 @@ impl State {
         self.happenings.push(happening);
     }
 
+    /// The request for a frame's next document, unless it has been given up.
+    pub fn awaited_document(&self, frame: &str) -> Option<&LoggedRequest> {
+        let request = self.requests.iter().rev().find(|it| it.frame == frame && it.kind == "document")?;
+        let is_shown = self.frames.get(frame)?.loader == request.loader;
+        (!is_shown && request.failure.as_deref() != Some("net::ERR_ABORTED")).then_some(request)
+    }
+
     /// The latest hop of a request.
     pub fn request(&self, id: Option<&str>) -> Option<&LoggedRequest> {
         self.requests.iter().rev().find(|request| Some(request.id.as_str()) == id)

@@ -94,6 +94,7 @@ impl State {
         if event == "frameDetached" && params.reason != "swap" {
             self.frames.remove(id);
         }
+        let awaited = self.awaited_document(id).map(|request| request.is_over);
         let Some(frame) = self.frames.get_mut(id) else { return };
         match (event, params.name.as_str()) {
             ("frameRequestedNavigation", _) if params.disposition == "currentTab" => {
@@ -104,7 +105,12 @@ impl State {
             }
             ("frameStoppedLoading", _) => {
                 frame.progress = Progress::Loaded;
-                frame.navigation.take_if(|navigation| matches!(navigation, Navigation::Started));
+                // The last page's end can be told after the next one's start.
+                frame.navigation = match (frame.navigation, awaited) {
+                    (Some(Navigation::Started), None) => None,
+                    (Some(Navigation::Started), Some(true)) => Some(Navigation::Asked(Instant::now())),
+                    (other, _) => other,
+                };
             }
             ("lifecycleEvent", "DOMContentLoaded") => frame.progress = frame.progress.max(Progress::Parsed),
             ("lifecycleEvent", "load") => frame.progress = Progress::Loaded,

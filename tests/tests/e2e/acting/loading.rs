@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chaperone_tests::{Site, free_port, site::Page};
+use chaperone_tests::{Site, site::Page};
 use serde_json::json;
 
 use super::Visit;
@@ -32,7 +32,10 @@ async fn history_commands_say_where_they_led() {
 
 #[tokio::test]
 async fn a_page_that_does_not_load_is_never_called_done() {
-    let dead = format!("http://site.test:{}/", free_port());
+    // Bound and not listening, so that no other test can take the port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let dead = format!("http://site.test:{}/", socket.local_addr().unwrap().port());
     let page = Visit::to(&format!("<a href={dead}>Dead</a>")).await;
     for cmd in ["click a", "reload", &format!("open {dead}")] {
         let reply = page.exec(cmd).await;

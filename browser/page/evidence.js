@@ -51,6 +51,21 @@ function controlOf(element) {
   };
 }
 
+/** How prices look, where their text would mislead: struck out, with raised cents, or in a field. */
+function priceSpellings() {
+  const spellings = maskedPieces();
+  for (const element of queryAll("s, del, strike, sup, span, input[readonly]")) {
+    const text = element instanceof HTMLInputElement ? shownValue(element) : (element.textContent ?? "").trim();
+    if (text.length > 20 || !/\d/.test(text)) continue;
+    const before = element.previousSibling?.textContent?.trimEnd() ?? "";
+    if (element instanceof HTMLInputElement) spellings.set(element, ` ${text} `);
+    else if (element.localName === "sup" && /^\d\d$/.test(text) && /\d$/.test(before))
+      spellings.set(element, `.${text}`);
+    else if (getComputedStyle(element).textDecorationLine.includes("line-through")) spellings.set(element, " ");
+  }
+  return spellings;
+}
+
 /** @param {Element | null} control */
 function evidenceFor(control) {
   const form = control && (control instanceof HTMLFormElement ? control : formOf(control));
@@ -76,7 +91,7 @@ function evidenceFor(control) {
   return {
     url: location.href,
     title: document.title,
-    text: pageText(),
+    text: pageText(priceSpellings()),
     fields,
     isFromHistory: entry?.type === "back_forward",
   };

@@ -19,7 +19,7 @@ function takesText(element) {
 }
 
 /** Focuses a field and selects what the coming text replaces.
- * @param {{ref: number, text: string, replace: boolean}} request */
+ * @param {{ref: number, text: string, replace: boolean}} request @returns {object} */
 function beginTyping({ ref, text, replace }) {
   const field = /** @type {HTMLElement} */ (fieldFor(elementOf(ref), takesText));
   refuseSecretField(field);
@@ -33,6 +33,11 @@ function beginTyping({ ref, text, replace }) {
   const before = rawValue(field);
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
+  // A chip input hands the focus on to a field beside it.
+  const heir = focusedElement();
+  if (heir && heir !== host && isTextField(heir) && host.parentElement?.contains(heir) && !isInside(heir, host)) {
+    return beginTyping({ ref: refOf(heir), text, replace });
+  }
   if (!isInside(focusedElement(), host)) throw unusable(field, "does not take focus; a dialog may be open");
   const isPicked = field instanceof HTMLInputElement && PICKED_TYPES.test(field.type);
   if (isPicked) setPickedValue(field, text);
@@ -48,6 +53,7 @@ function beginTyping({ ref, text, replace }) {
     before,
     isPicked,
     isRich: !isTextField(field),
+    isEditor: editorAround(field) !== null,
     isSecret: secretKind(field) !== undefined,
   };
 }
@@ -82,6 +88,8 @@ function announceChange(field) {
 function typedValue({ ref }) {
   const field = elementsByRef.get(ref)?.deref();
   const current = field?.isConnected ? field : focusedElement();
+  const editor = current && editorAround(current);
+  if (editor) return renderedText(editor);
   return !current ? "" : isTextField(current) ? current.value : /** @type {HTMLElement} */ (current).innerText;
 }
 

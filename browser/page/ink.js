@@ -16,7 +16,7 @@ function inkTexts() {
       const node = /** @type {Text} */ (walker.currentNode);
       if (UNRENDERED_TAGS.has(node.parentElement?.localName ?? "")) continue;
       inked.push(node);
-      texts.push(node.data);
+      texts.push(node.data.replace(/[\u00ad\u200b]/g, ""));
     }
     for (const element of scope.querySelectorAll("input, textarea, select, img[alt]")) {
       inked.push(element);

@@ -84,10 +84,10 @@ function candidates({ by, text, role }) {
     testid: (element) => element.getAttribute("data-testid"),
     role: (element) => (roleOf(element) === role ? nameOf(element) : null),
   };
-  const modal = topModal();
+  const [modal, pieces] = [topModal(), secretPieces()];
   const found = queryAll("*").flatMap((element) => {
     const said = readers[by](element);
-    if (said === null || !isMatch(said) || !isShown(standIn(element))) return [];
+    if (said === null || pieces.has(element) || !isMatch(said) || !isShown(standIn(element))) return [];
     return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
   });
   lastCandidates = found.map(({ element }) => element);

@@ -26,7 +26,7 @@ const METHODS = {
   optionsOf,
   optionTaken,
   outline,
-  pageText,
+  pageText: () => pageText(),
   pickCandidate,
   pointFromFrame,
   pressLanded,

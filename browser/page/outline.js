@@ -31,10 +31,21 @@ function topModal() {
 /** A styled checkbox is often a hidden input behind its label, and then the label is what people see and click.
  * @param {Element} element */
 function standIn(element) {
+  if (element.localName === "textarea") return editorAround(element) ?? element;
   if (!(element instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(element.type)) return element;
   const box = element.getBoundingClientRect();
   const isUsable = isShown(element) && box.width > 2 && box.right + scrollX > 0;
   return isUsable ? element : ([...(element.labels ?? [])].find(isShown) ?? element);
+}
+
+/** A code editor draws its own text, and takes keys through a tiny text area. This is the box that it draws in.
+ * @param {Element} element */
+function editorAround(element) {
+  if (element.localName !== "textarea" || !element.checkVisibility()) return null;
+  const parent = element.parentElement;
+  const isTiny = (/** @type {Element | null} */ it) => it !== null && it.clientWidth * it.clientHeight < 400;
+  const box = isTiny(parent) ? parent?.parentElement : isTiny(element) ? parent : null;
+  return box && !isTiny(box) && /editor|mirror|term/i.test(box.getAttribute("class") ?? "") ? box : null;
 }
 
 class Outline {
@@ -49,6 +60,7 @@ class Outline {
     this.height = innerHeight;
     this.width = innerWidth;
     this.scrolled = { x: scrollX, y: scrollY };
+    this.secretPieces = secretPieces();
     this.affordances = new Affordances();
     // Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see.
     this.skipsAriaHidden = queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
@@ -118,7 +130,7 @@ class Outline {
       if (style && text.trim()) legible ??= isLegible(style, isBlock);
       if (legible !== false) this.text += text;
     };
-    if (isLeaf) return style && addText(element.textContent ?? "");
+    if (isLeaf) return style && addText(this.secretPieces.has(element) ? "•" : (element.textContent ?? ""));
     eachChild(element, (child) => {
       if (child.nodeType === Node.ELEMENT_NODE) this.visit(/** @type {Element} */ (child), around);
       else if (style && child.nodeType === Node.TEXT_NODE) addText(/** @type {Text} */ (child).data);
@@ -153,14 +165,14 @@ class Outline {
   /** Lists the element if it is worth a line, and returns what that means for its content.
    * @param {Element} element @param {string} role @param {string | undefined} affordance @param {number} around */
   list(element, role, affordance, around) {
-    if (around & CLIPPED) return around;
+    if (around & CLIPPED && !editorAround(element)) return around;
     if (element instanceof HTMLLabelElement && element.control) {
       const control = element.control;
       if (standIn(control) === element) this.addControl(control, roleOf(control));
       return around | POINTING | (isShown(control) || standIn(control) === element ? NAMED : 0);
     }
     if (CONTROL_ROLES.has(role)) {
-      if (standIn(element) === element) this.addControl(element, role);
+      if (standIn(element) === element || editorAround(element)) this.addControl(element, role);
       return (around & ~ROW) | POINTING | (role === "listbox" || role === "treeitem" ? 0 : NAMED);
     }
     if (isFrame(element)) {
@@ -205,7 +217,7 @@ class Outline {
     if (role === "link") {
       return this.add(role, name, element, states, this.withUrls ? (destinationOf(element) ?? "") : "");
     }
-    this.add(role, name, element, states, shownValue(element));
+    this.add(role, name, element, states, editorAround(element) ? "" : shownValue(element));
     if (element instanceof HTMLSelectElement && !secretKind(element)) {
       for (const option of element.options) {
         if (option.hidden) continue;
@@ -232,7 +244,10 @@ class Outline {
 /** The words just before a field that has no label. Those before a checkbox usually belong to another one.
  * @param {Element} element */
 function guessedLabel(element) {
-  const text = isTextField(element) || element instanceof HTMLSelectElement ? tidy(precedingText(element)) : "";
+  const text =
+    isTextField(element) || element instanceof HTMLSelectElement
+      ? tidy(columnHeading(element) || precedingText(element))
+      : "";
   return text.length <= LONGEST_GUESSED_LABEL ? text : "";
 }
 

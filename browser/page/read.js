@@ -1,18 +1,24 @@
 // Reads from elements. Secret fields are masked here; the gateway masks the rest.
 
 /** The page's rendered text, shadow roots included. */
-function pageText() {
-  return document.body ? renderedText(document.body) : "";
+function pageText(rewritten = maskedPieces()) {
+  return document.body ? renderedText(document.body, rewritten) : "";
 }
 
-/** @param {Element} element @returns {string} */
-function renderedText(element) {
+function maskedPieces() {
+  return new Map([...secretPieces()].map((piece) => [piece, "•"]));
+}
+
+/** @param {Element} element @param {Map<Element, string>} rewritten What some elements are to be read as. @returns {string} */
+function renderedText(element, rewritten = maskedPieces()) {
   const hosts = allScopes().flatMap((scope) => (scope instanceof ShadowRoot ? scope.host : []));
   // `innerText` stops at shadow roots, so the elements above one are taken apart.
   const above = new Set();
-  for (const host of hosts) nearest(host, (it) => above.has(it) || !above.add(it));
+  for (const host of [...hosts, ...rewritten.keys()]) nearest(host, (it) => above.has(it) || !above.add(it));
   /** @param {Element} it @returns {string} */
   const read = (it) => {
+    const instead = rewritten.get(it);
+    if (instead !== undefined) return instead;
     if (isField(it)) return it === element ? shownValue(it) : "";
     const isWhole =
       !above.has(it) &&
@@ -35,12 +41,14 @@ function renderedText(element) {
 function safeHtml(element) {
   // A document with no window loads nothing and runs nothing.
   const copy = document.implementation.createHTMLDocument().importNode(element, true);
-  const selector = "input, textarea, select, script, template, noscript, [srcdoc]";
+  const pieces = secretPieces();
+  const selector = pieces.size > 0 ? "*" : "input, textarea, select, script, template, noscript, [srcdoc]";
   const copies = [copy, ...copy.querySelectorAll(selector)];
   [element, ...element.querySelectorAll(selector)].forEach((original, index) => {
     const twin = /** @type {Element} */ (copies[index]);
     if (twin.hasAttribute("srcdoc")) twin.setAttribute("srcdoc", "");
     if (/^(script|template|noscript)$/.test(original.localName)) twin.innerHTML = "";
+    if (pieces.has(original)) twin.textContent = "•";
     if (!secretKind(original)) return;
     if (twin.getAttribute("value")) twin.setAttribute("value", SETTINGS.mask);
     if (twin.textContent) twin.textContent = SETTINGS.mask;

@@ -13,6 +13,9 @@ let typableSecrets = /** @type {SecretKind[]} */ (["password", "payment"]);
 /** What was last typed into each field. A page may take a field away as soon as it has been filled. */
 const typedValues = /** @type {Map<HTMLInputElement, string>} */ (new Map());
 
+/** Those that a person could have seen or typed, without white space. */
+const shownSecrets = /** @type {Set<string>} */ (new Set());
+
 const PASSWORD_WORDS = new RegExp(SETTINGS.passwordField);
 const PAYMENT_WORDS = new RegExp(SETTINGS.paymentField);
 
@@ -45,7 +48,12 @@ function secretKind(element) {
 /** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field @returns {SecretKind | undefined} */
 function judgeField(field) {
   const autocomplete = field.getAttribute("autocomplete") ?? "";
-  const labels = [field.name, field.id, field.getAttribute("placeholder"), nameOf(field) || precedingText(field)];
+  const labels = [
+    field.name,
+    field.id,
+    field.getAttribute("placeholder"),
+    nameOf(field) || columnHeading(field) || precedingText(field) || followingText(field),
+  ];
   const phrases = labels.flatMap((label) => (label && label.length <= 80 ? asWords(label) : []));
   if (/cc-(number|csc|exp)/i.test(autocomplete) || phrases.some((it) => PAYMENT_WORDS.test(it))) return "payment";
   const isMasked =
@@ -76,6 +84,44 @@ function precedingText(field) {
   return "";
 }
 
+/** The heading of a field's column, in a table whose first row has no field of its own.
+ * @param {Element} field */
+function columnHeading(field) {
+  const cell = field.closest("td");
+  const top = cell?.closest("table")?.rows[0];
+  return cell && top && !top.querySelector("input, select, textarea") && top.cells.length > 1
+    ? (top.cells[cell.cellIndex]?.textContent?.trim() ?? "")
+    : "";
+}
+
+/** A label may float above its field, and come after it in the markup.
+ * @param {Element} field */
+function followingText(field) {
+  const next = field.nextElementSibling;
+  return next?.matches("span, label:not([for])") && !next.nextElementSibling?.matches("input")
+    ? (next.textContent?.trim() ?? "")
+    : "";
+}
+
+/** Elements that each show a piece of a secret, as a row of boxes shows a code. No piece would be known by itself. */
+function secretPieces() {
+  const pieces = /** @type {Set<Element>} */ (new Set());
+  const whole = shownSecrets.size > 0 ? (document.body?.textContent?.replace(/\s/g, "") ?? "") : "";
+  const echoed = [...shownSecrets].filter((secret) => whole.includes(secret));
+  if (echoed.length === 0) return pieces;
+  const starts = echoed.flatMap((secret) => [...whole.matchAll(new RegExp(secret.replace(/\W/g, "\\$&"), "g"))]);
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let from = 0, to = 0; walker.nextNode(); from = to) {
+    const { textContent, parentElement } = walker.currentNode;
+    to = from + (textContent ?? "").replace(/\s/g, "").length;
+    const isPiece =
+      to > from &&
+      starts.some(({ index, 0: secret }) => from >= index && to <= index + secret.length && to - from < secret.length);
+    if (isPiece && parentElement && !parentElement.firstElementChild) pieces.add(parentElement);
+  }
+  return pieces;
+}
+
 /** @param {string} label */
 function asWords(label) {
   const spaced = label.replace(/([\p{Ll}\d])(\p{Lu})/gu, "$1 $2").toLowerCase();
@@ -95,6 +141,7 @@ function newSecrets() {
     if (!secretKind(field) && !isHiddenSecret(field)) continue;
     const values = [field.value, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));
     for (const value of values) reportedSecrets.add(value);
+    if (field.type !== "hidden") values.forEach(noteShown);
     found.push(...values);
   }
   return found;
@@ -104,7 +151,14 @@ function takeTypedSecrets() {
   const values = [...typedValues.values()];
   typedValues.clear();
   // A code may be spread over a row of boxes.
-  return [...values, values.filter((value) => value.length === 1).join("")].filter(Boolean);
+  const typed = [...values, values.filter((value) => value.length === 1).join("")].filter(Boolean);
+  typed.forEach(noteShown);
+  return typed;
+}
+
+/** @param {string} secret */
+function noteShown(secret) {
+  if (secret.length >= 4) shownSecrets.add(secret.replace(/\s/g, ""));
 }
 
 /** @param {Element} field */

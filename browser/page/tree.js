@@ -100,7 +100,10 @@ function isInViewport(box) {
 /** Collapses white space, and drops the private-use characters that icon fonts draw.
  * @param {string} text */
 function tidy(text) {
-  return text.replace(/[\s\u200b\ufeff\p{Co}]+/gu, " ").trim();
+  return text
+    .replaceAll("\u00ad", "")
+    .replace(/[\s\u200b\ufeff\p{Co}]+/gu, " ")
+    .trim();
 }
 
 /** A failure that the agent can act on. */

@@ -2,7 +2,10 @@
 
 use std::time::Instant;
 
-use chaperone_policy::attribution::{Control, Input};
+use chaperone_policy::{
+    attribution::{Control, Input},
+    gate::{Reading, reading_of},
+};
 use chromiumoxide_cdp::cdp::browser_protocol::{network, page, target};
 use serde::Deserialize;
 use serde_json::json;
@@ -129,7 +132,13 @@ impl Browser {
         let (tab, session) = {
             let mut state = self.state.lock();
             let (tab, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
-            let opener = state.history.last_control().filter(|control| !control.is_navigation()).cloned();
+            // An icon says nothing, but its "Delete it?" does.
+            let asks_final = reading_of(&dialog.message) == Reading::Final;
+            let opener = state
+                .history
+                .last_control()
+                .filter(|it| !it.is_navigation() && (it.reading() == Reading::Final || !asks_final))
+                .cloned();
             let control = opener.unwrap_or_else(|| Control {
                 role: "dialog".into(),
                 name: dialog.message.clone(),

@@ -168,7 +168,7 @@ fn inert(text: &str) -> String {
         std::sync::LazyLock::new(|| regex::Regex::new(r"(?i-u)\[(chaperone)\]").expect("valid"));
     let is_unseen = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}' | '\u{2060}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+            || matches!(c, '\u{ad}' | '\u{200b}' | '\u{feff}' | '\u{2060}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
     };
     FORGERY.replace_all(&text.replace(is_unseen, ""), "($1)").into_owned()
 }

@@ -20,7 +20,8 @@ pub fn import(text: &str) -> Result<StorageState, ImportError> {
             .map_err(|error| ImportError::NotStorageState { line: error.line(), column: error.column() })?
     } else {
         let is_cookie = |line: &str| !line.trim().is_empty() && (!line.starts_with('#') || line.starts_with(HTTP_ONLY));
-        let lines = text.lines().enumerate().filter(|(_, line)| is_cookie(line));
+        let lines =
+            text.split(if text.contains('\n') { '\n' } else { '\r' }).enumerate().filter(|(_, line)| is_cookie(line));
         let cookies = lines.map(|(index, line)| cookie(line).ok_or(ImportError::NotCookieLine(index + 1)));
         StorageState { cookies: cookies.collect::<Result<_, _>>()?, origins: Vec::new() }
     };

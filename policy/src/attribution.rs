@@ -68,6 +68,8 @@ pub struct Activation {
     pub id: u64,
     pub control: Control,
     pub is_direct: bool,
+    /// A request of its own has been seen already.
+    pub has_sent: bool,
     /// An earlier activation has sent nothing yet, so the request may be its late effect.
     pub is_contested: bool,
     /// The agent typed just before, so leaving the field may set off an autosave.
@@ -141,6 +143,9 @@ impl History {
         let Some((last, earlier)) = activations.split_last().filter(|(last, _)| now - last.at < LATE) else {
             return if typed.is_some() { Cause::Gentle } else { Cause::Timer };
         };
+        if typed.is_some_and(|at| at > last.at) && (last.has_sent || last.control.toggles) && now - last.at >= DIRECT {
+            return Cause::Gentle;
+        }
         let may_send_late = |it: &Recorded| {
             !it.has_sent
                 && it.control.role == "button"
@@ -150,6 +155,7 @@ impl History {
         Cause::Activation(Activation {
             id: last.id,
             control: last.control.clone(),
+            has_sent: last.has_sent,
             is_direct: now - last.at < DIRECT,
             is_contested: earlier.iter().any(may_send_late) || typed.is_some_and(|at| at > last.at),
             follows_typing: typed.is_some(),

@@ -159,13 +159,14 @@ const SIGNS: &[(&str, &str)] = &[
     ("C$", "CAD"), ("A$", "AUD"), ("S$", "SGD"), ("R$", "BRL"), ("$", "USD CAD AUD NZD SGD HKD MXN ARS CLP COP TWD"),
     ("€", "EUR"), ("£", "GBP"), ("¥", "JPY CNY"), ("￥", "JPY CNY"), ("円", "JPY"), ("元", "CNY TWD"), ("₹", "INR"),
     ("₩", "KRW"), ("원", "KRW"), ("₽", "RUB"), ("₺", "TRY"), ("₪", "ILS"), ("₫", "VND"), ("฿", "THB"), ("₱", "PHP"),
-    ("₴", "UAH"), ("₦", "NGN"), ("zł", "PLN"), ("Kč", "CZK"), ("kr", "SEK NOK DKK ISK"),
+    ("₴", "UAH"), ("₦", "NGN"), ("zł", "PLN"), ("Kč", "CZK"), ("kr", "SEK NOK DKK ISK"), ("euros", "EUR"),
+    ("Euro", "EUR"),
 ];
 
 static PRICE: LazyLock<Regex> = LazyLock::new(|| {
     let signs: Vec<_> = SIGNS.iter().map(|(sign, _)| regex::escape(sign)).collect();
     let sign = format!("{CODES}|{}", signs.join("|"));
-    let gap = r"[ \u{a0}\u{202f}]";
+    let gap = r"[ \u{a0}\u{2009}\u{202f}]";
     let number = format!(r"[0-9]+(?:[.,'’][0-9]+|{gap}[0-9]{{3}}(?-u:\b))*");
     pattern(&format!(
         r"(?P<before>{sign}){gap}?[$€£]?(?P<first>{number})(?:{gap}?(?P<code>{CODES}))?|(?P<second>{number}){gap}?(?P<after>{sign})"
@@ -181,7 +182,7 @@ fn currencies_of(sign: &str) -> Vec<&'static str> {
 
 /// The last separator is a decimal mark unless it sets off a group of three, which only a few currencies have as decimals.
 fn read_amount(number: &str, currencies: &[&str]) -> Option<u64> {
-    let is_grouping = |c: char| matches!(c, '.' | ',' | '\'' | '’' | ' ' | '\u{a0}' | '\u{202f}');
+    let is_grouping = |c: char| matches!(c, '.' | ',' | '\'' | '’' | ' ' | '\u{a0}' | '\u{2009}' | '\u{202f}');
     let has_three_decimals = currencies.iter().any(|code| THREE_DECIMALS.contains(code));
     let (whole, fraction) = match number.rsplit_once(['.', ',']) {
         Some((whole, last)) if last.len() != 3 || whole == "0" || has_three_decimals => (whole, last),

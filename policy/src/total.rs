@@ -10,25 +10,11 @@ use crate::{money::Money, text::pattern};
 ///
 /// Hostile content can add a total but cannot remove one, so limits are checked against all of them.
 pub fn read_totals(control_name: &str, page_text: &str) -> Vec<Money> {
-    let lines: Vec<&str> = page_text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let text = regular(page_text);
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let mut found: Vec<(Rank, Money)> = Money::find_all(control_name).map(|money| (Rank::Payable, money)).collect();
     for (index, line) in lines.iter().enumerate() {
-        let mut labels = LABEL.find_iter(line).peekable();
-        let mut start = 0;
-        while let Some(label) = labels.next() {
-            let end = labels.peek().map_or(line.len(), |next| next.start());
-            let (before, after) = (line.get(start..label.start()), line.get(label.end()..end).unwrap_or_default());
-            let beside = Money::find_all(after).next();
-            let below = || {
-                lines.get(index + 1)?.parse::<Money>().ok().filter(|m| Money::find_all(&m.to_string()).next().is_some())
-            };
-            let qualifier = after.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
-            if let Some(money) = beside.or_else(below).filter(|_| qualifier.chars().count() < 48) {
-                let last_word = before.and_then(|text| text.trim_end().rsplit([' ', '\t']).next()).unwrap_or_default();
-                found.extend(rank(&format!("{last_word} {}{qualifier}", label.as_str())).map(|rank| (rank, money)));
-            }
-            start = label.end();
-        }
+        found.extend(labelled_amounts(line, lines.get(index + 1..).unwrap_or_default()));
     }
     let best = found.iter().map(|(rank, _)| *rank).max();
     found.retain(|(rank, _)| *rank > Rank::Basket || Some(*rank) == best);
@@ -40,6 +26,47 @@ pub fn read_totals(control_name: &str, page_text: &str) -> Vec<Money> {
         }
     }
     totals
+}
+
+/// Each label's amounts: those after it, or else those that stand alone below it, or else the one just before it.
+fn labelled_amounts(line: &str, below: &[&str]) -> Vec<(Rank, Money)> {
+    let alone = |text: &str| Money::find_all(text).next().filter(|money| money.to_string() == text.trim());
+    let (mut found, mut start, mut labels) = (Vec::new(), 0, LABEL.find_iter(line).peekable());
+    while let Some(label) = labels.next() {
+        let before = line.get(start..label.start()).unwrap_or_default().trim_end();
+        let after = line.get(label.end()..labels.peek().map_or(line.len(), |next| next.start())).unwrap_or_default();
+        start = label.end();
+        let own = ASIDE.replace_all(after, " ");
+        let mut amounts: Vec<Money> = Money::find_all(&own).collect();
+        if amounts.is_empty() {
+            // Labels and amounts may be two columns, so all that follow count.
+            amounts.extend(below.iter().map_while(|line| alone(line)));
+        }
+        amounts.extend(alone(before).filter(|_| amounts.is_empty()));
+        let qualifier = after.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+        let last_word = before.rsplit([' ', '\t']).next().unwrap_or_default();
+        if let Some(rank) =
+            rank(&format!("{last_word} {}{qualifier}", label.as_str())).filter(|_| qualifier.chars().count() < 48)
+        {
+            found.extend(amounts.into_iter().map(|money| (rank, money)));
+        }
+    }
+    found
+}
+
+/// Rewrites the ways in which pages break up an amount.
+fn regular(text: &str) -> String {
+    static REWRITES: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
+        [
+            (r"([0-9])€([0-9]{2})(?-u:\b)", "$1,$2 €"),
+            (r"([0-9])[.,][-–]", "$1"),
+            (r"(?m)^([$€£¥₹])\s*\n\s*([0-9])", "$1$2"),
+            (r"(?m)([0-9])\s*\n\s*(€)$", "$1 $2"),
+            (r"\(([A-Z]{3}|[$€£¥₹])\):?\s*([0-9])", " $1 $2"),
+        ]
+        .map(|(from, to)| (pattern(from), to))
+    });
+    REWRITES.iter().fold(text.to_owned(), |text, (from, to)| from.replace_all(&text, *to).into_owned())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,15 +91,17 @@ fn rank(label: &str) -> Option<Rank> {
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(?-u:\b)(total[e]?|totaal|amount (due|payable|to pay)|balance due|you(’ll|'ll| will)? pay|to be charged|gesamt(summe|betrag|preis)?|zu zahlen)(?-u:\b)|итого|合計|総額|合计|总计|總計|합계",
+        r"(?i)(?-u:\b)(total[e]?|totaal|amount( due| payable| to pay)?|summe|montant|importe|à payer|balance due|you(’ll|'ll| will)? pay|to be charged|gesamt(summe|betrag|preis)?|zu zahlen)(?-u:\b)|итого|合計|総額|合计|总计|總計|합계",
     )
 });
+/// What stands beside a total without being it.
+static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\([^)]*\)|(?-u:\b)(you save|saving|was )[^\t]*"));
 static PARTIAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)sub-? ?total|sous-? ?total|saving|saved|discount|tax|vat|shipping|delivery|points|before|excl| ht|line |item total",
+        r"(?i)sub-? ?total|sous-? ?total|saving|saved|discount|refund|loan|minimum|zwischen|tax|vat|shipping|delivery|points|before|excl| ht|line |item total",
     )
 });
-static INCLUSIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)total.*(incl|inkl|with |after )"));
+static INCLUSIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)total.*(incl|inkl|with |after |due|to pay)"));
 static PAYABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)grand|order|due|pay|pagar|charged|incl|inkl|zahlen|ttc|gesamtbetrag|総額"));
 static BASKET: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)basket|cart|bag|items"));

@@ -211,3 +211,57 @@ fn names_read_as_people_read_them() {
         names.iter().for_each(|name| assert_eq!(reading_of(name), reading, "{name}"));
     }
 }
+
+#[test]
+fn a_word_of_upkeep_does_not_excuse_a_write_that_does_more() {
+    let (mut history, now) = (History::default(), Instant::now());
+    history.record(Input::Gentle, now);
+    history.record(button("Share"), now);
+    for line in ["POST /drafts/7/submit", "POST /draft_orders/7/complete", "POST /poll/7/vote"] {
+        assert!(matches!(decide(line, "", &history.cause(now + Duration::from_secs(1))), Hold(_)), "{line}");
+    }
+    assert_eq!(decide("POST /suggestions", "", &history.cause(now)), Hold(CausedByAgent));
+    history.record(button("Send"), now);
+    assert_eq!(decide("POST /drafts/7", "", &history.cause(now + Duration::from_secs(1))), Hold(CausedByAgent));
+    for line in ["POST /editing-sessions/ping/page/3/", "POST /?_action=refresh", "POST /pages/3/edit/preview/"] {
+        assert_eq!(decide(line, "", &Cause::Timer), Pass(Upkeep), "{line}");
+    }
+    assert_eq!(decide("POST /editing-sessions/release/1/", "", &clicked(&["Pages"])), Pass(Upkeep));
+}
+
+#[test]
+fn a_request_can_be_plainly_a_search_or_a_sign_in() {
+    assert_eq!(decide("POST /admin/orders", "q=a&csrf_token=abcdef", &clicked(&["Search"])), Pass(OrdinaryControl));
+    assert_eq!(decide("POST /login.php", "user=jo&password=x", &clicked(&["Continue"])), Pass(OrdinaryControl));
+    assert_eq!(decide("POST /account", "password=x", &clicked(&["Continue"])), Hold(CausedByAgent));
+    assert_eq!(decide("POST /x", "", &clicked(&["Search and replace"])), Hold(CausedByAgent));
+}
+
+#[test]
+fn a_link_that_reads_as_final_is_held_if_its_url_agrees() {
+    let follow = |name: &str, path: &str| {
+        let (mut history, now, request) = (History::default(), Instant::now(), request(&format!("GET {path}"), ""));
+        history.record(
+            Input::Activation(Control {
+                name: name.into(),
+                destination: Some(request.url.to_string()),
+                ..Control::default()
+            }),
+            now,
+        );
+        decide_under("{}", &request, &history.cause(now))
+    };
+    for (name, path) in [
+        ("Delete", "/item/7/rm?token=a8f3k2j9"),
+        ("Delete", "/deletepost.php?id=7"),
+        ("Buy now", "/buy?csrf=abcdefgh"),
+        ("Löschen", "/posts/7/delete"),
+    ] {
+        assert_eq!(follow(name, path), Hold(DestructiveLink), "{path}");
+    }
+    for (name, path) in
+        [("Buy now", "/product?sku=a1b2c3d4e5f6"), ("Details", "/item/7?token=a8f3k2j9"), ("Delete", "/list?deleted=1")]
+    {
+        assert_eq!(follow(name, path), Pass(Read), "{path}");
+    }
+}

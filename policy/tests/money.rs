@@ -57,6 +57,26 @@ fn the_payable_total_comes_first() {
 }
 
 #[test]
+fn a_smaller_amount_beside_the_total_is_not_taken_for_it() {
+    for page in [
+        "Order total (incl. $15.00 VAT): $950.00",
+        "Total (2 items at $475.00 each): $950.00",
+        "Total $950.00 including $15.00 tax, you save $1,000.00",
+        "Subtotal\nShipping\nTotal\n$150\n$800\n$950",
+        "Cart total: $150.00\nTotal due on delivery: $950.00",
+        "Cart total: $150.00\nAmount: $950.00",
+        "Summe: 950,- €",
+        "Montant à payer 950€00",
+        "Total (USD): 950.00",
+        "$950.00 total",
+        "Total\n$\n950.00",
+    ] {
+        assert_eq!(read_totals("", page).first().map(Money::thousandths), Some(950_000), "{page}");
+    }
+    assert_eq!(read_totals("", "Total : €1\u{2009}950,00")[0].thousandths(), 1_950_000);
+}
+
+#[test]
 fn a_planted_total_cannot_hide_the_real_one_from_the_limit() {
     let limits: Limits = serde_yaml::from_str("{usd: 200}").unwrap();
     let check = |page, is_purchase| limits.check(&read_totals("", page), is_purchase);
@@ -80,7 +100,8 @@ proptest! {
     #[test]
     fn every_total_found_is_written_on_the_page(page in "(Total|[ \n$€.,0-9]|合計|é){0,40}") {
         for total in totals(&page) {
-            prop_assert!(page.contains(&total));
+            let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
+            prop_assert!(digits(&page).contains(&digits(&total)));
         }
     }
 }

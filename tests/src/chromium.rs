@@ -146,9 +146,9 @@ impl Chromium {
         STANDARD.decode(self.call("Page.captureScreenshot", json!({})).await["data"].as_str().unwrap()).unwrap()
     }
 
-    /// The owner's browser, signed in to the console with a link from `chaperone console`.
+    /// The owner's browser, signed in to the console with a link from `chaperone owner link`.
     pub async fn in_console(gateway: &Gateway) -> Self {
-        let (mut browser, (_, link)) = tokio::join!(Self::start(), gateway.cli(&["console"]));
+        let (mut browser, (_, link)) = tokio::join!(Self::start(), gateway.cli(&["owner", "link"]));
         browser.open(link.trim()).await;
         browser.click("#sign-in button").await;
         browser.until_text("Waiting for you").await;

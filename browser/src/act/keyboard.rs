@@ -22,6 +22,8 @@ struct Field {
     before: String,
     is_picked: bool,
     is_rich: bool,
+    /// A code editor, whose text is not in the field that takes the keys.
+    is_editor: bool,
     is_secret: bool,
 }
 
@@ -43,13 +45,21 @@ impl Browser {
             // An editor learns of the new selection from an event, and would otherwise type at its old one.
             self.ask::<Value>(&element.frame, "drawn", Value::Null).await?;
         }
-        if field.is_rich && !field.before.is_empty() || text.is_empty() && !field.is_picked {
+        if field.is_editor {
+            self.strike(&session, &"Control+a".parse().map_err(Error::BadArgument)?).await?;
+        }
+        if field.is_editor || field.is_rich && !field.before.is_empty() || text.is_empty() && !field.is_picked {
             self.strike(&session, &"Backspace".parse().map_err(Error::BadArgument)?).await?;
         }
         if !field.is_picked && !text.is_empty() {
             self.devtools.call(&session, InsertTextParams::new(text)).await?;
         }
-        self.read_back(element, field, text, |held, wanted| held == wanted).await
+        // An editor shows line numbers between the lines.
+        let is_editor = field.is_editor;
+        self.read_back(element, field, text, |held, wanted| {
+            if is_editor { wanted.split(' ').all(|word| held.contains(word)) } else { held == wanted }
+        })
+        .await
     }
 
     /// Adds to a field's text, key by key.
@@ -99,7 +109,7 @@ impl Browser {
             _ if is_gentle => Input::Gentle,
             control if chord.presses_control() => Input::Activation(control),
             // The focused control must not vouch for a shortcut that has nothing to do with it.
-            _ => Input::Activation(Control { role: "key".into(), name: chord.key.clone(), ..Control::default() }),
+            _ => Input::Activation(Control { role: "key".into(), name: chord.to_string(), ..Control::default() }),
         };
         match self.strike(&self.begin_input(input)?, chord).await {
             Ok(()) | Err(Error::PageChanged) => Ok((frame, !is_gentle)),

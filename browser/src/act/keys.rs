@@ -1,6 +1,6 @@
 //! Key names, on a US layout.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use chromiumoxide_cdp::cdp::browser_protocol::input::{DispatchKeyEventParams, DispatchKeyEventType};
 
@@ -80,6 +80,14 @@ impl Chord {
         };
         let down = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
         [event(down, text), event(DispatchKeyEventType::KeyUp, None)]
+    }
+}
+
+impl fmt::Display for Chord {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let names = [(CONTROL, "Control"), (ALT, "Alt"), (META, "Meta"), (SHIFT, "Shift")];
+        names.iter().filter(|(bit, _)| self.modifiers & bit != 0).try_for_each(|(_, name)| write!(f, "{name}+"))?;
+        f.write_str(&self.key)
     }
 }
 

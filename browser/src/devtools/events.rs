@@ -32,7 +32,7 @@ tolerant! {
     RemoteObject { r#type: String, value: Option<Value>, description: Option<String>, object_id: Option<String>, preview: Option<Preview>, deep_serialized_value: Value }
     Preview { subtype: String, properties: Vec<PreviewProperty> }
     PreviewProperty { name: String, value: String }
-    NetworkEvent { request_id: String, loader_id: String, frame_id: String, r#type: String, url: String, request: RequestInfo, response: ResponseInfo, error_text: String }
+    NetworkEvent { request_id: String, loader_id: String, frame_id: String, r#type: String, url: String, request: RequestInfo, response: ResponseInfo, redirect_response: Option<ResponseInfo>, error_text: String }
     RequestInfo { url: String, method: String, headers: HashMap<String, String>, has_post_data: bool, post_data_entries: Vec<PostData> }
     PostData { bytes: String }
     ResponseInfo { status: u16, opcode: u8, payload_data: String }

@@ -49,7 +49,9 @@ impl State {
             return;
         }
         // A redirect keeps its id.
-        self.request_mut(&event.request_id).into_iter().for_each(|earlier| earlier.is_over = true);
+        if let Some(earlier) = self.request_mut(&event.request_id) {
+            (earlier.is_over, earlier.status) = (true, event.redirect_response.map(|response| response.status));
+        }
         let request = LoggedRequest {
             method: event.request.method,
             url: event.request.url,

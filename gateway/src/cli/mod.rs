@@ -11,7 +11,11 @@ mod serve;
 mod stdio;
 mod trace;
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use chaperone_config::{AgentName, Config};
 use clap::{Args, Parser, Subcommand};
@@ -53,8 +57,6 @@ enum Action {
     /// See and decide what waits for the owner
     #[command(subcommand)]
     Approvals(approvals::Action),
-    /// Print a one-time link that signs a browser in to the console
-    Console,
     /// Sign in to sites for your agents
     #[command(subcommand)]
     Login(login::Action),
@@ -64,7 +66,7 @@ enum Action {
     /// Check a policy, see which rule decides a request, or have one suggested
     #[command(subcommand)]
     Policy(policy::Action),
-    /// Manage the owner's credential
+    /// Sign in to the console, or reset the owner's token
     #[command(subcommand)]
     Owner(owner::Action),
     /// Say what this machine can do, and the remedy for each thing it cannot
@@ -85,6 +87,10 @@ pub fn main() -> ExitCode {
         None => run(Cli::parse()),
     };
     result.unwrap_or_else(|error| {
+        // A reader that has had enough, as `head` does, needs no telling.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("chaperone: {error:#}");
         ExitCode::FAILURE
     })
@@ -98,7 +104,6 @@ fn run(Cli { options, action }: Cli) -> anyhow::Result<ExitCode> {
         }
         Action::Mcp => run_briefly(stdio::run(&options))?,
         Action::Approvals(action) => run_briefly(action.run(&options.config()?))?,
-        Action::Console => say(run_briefly(owner::console_link(&client::Client::for_owner(&options.config()?)?))?),
         Action::Login(action) => run_briefly(action.run(&options.config()?))?,
         Action::Trace(action) => run_briefly(action.run(&options))?,
         Action::Policy(action) => action.run(&options)?,

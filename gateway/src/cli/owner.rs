@@ -18,23 +18,32 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Action {
+    /// Print a link that signs a browser in to the console, once
+    Link,
     /// Make a new owner token, and show it once. The old one stops working
     Reset,
 }
 
 impl Action {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
-        ensure!(
-            config.owner_token_env.is_none(),
-            "the owner's token comes from `owner_token_env`; change that variable instead"
-        );
-        // An agent's commands have no terminal, so one cannot be handed the token by accident.
-        ensure!(stdin().is_terminal() && stdout().is_terminal(), "the owner's token is set only at a terminal");
-        say("This replaces the owner's token. Type `reset` to go on:");
-        ensure!(stdin().lines().next().transpose()?.is_some_and(|line| line.trim() == "reset"), "nothing was changed");
-        let database = open_database(config).await?;
-        issue_token(&database, &Audit::start(database.clone())).await
+        match self {
+            Self::Link => console_link(&Client::for_owner(config)?).await.map(say),
+            Self::Reset => reset(config).await,
+        }
     }
+}
+
+async fn reset(config: &Config) -> anyhow::Result<()> {
+    ensure!(
+        config.owner_token_env.is_none(),
+        "the owner's token comes from `owner_token_env`; change that variable instead"
+    );
+    // An agent's commands have no terminal, so one cannot be handed the token by accident.
+    ensure!(stdin().is_terminal() && stdout().is_terminal(), "the owner's token is set only at a terminal");
+    say("This replaces the owner's token. Type `reset` to go on:");
+    ensure!(stdin().lines().next().transpose()?.is_some_and(|line| line.trim() == "reset"), "nothing was changed");
+    let database = open_database(config).await?;
+    issue_token(&database, &Audit::start(database.clone())).await
 }
 
 pub async fn console_link(client: &Client) -> anyhow::Result<String> {

@@ -120,7 +120,7 @@ async fn greet(gateway: &Arc<Gateway>) -> anyhow::Result<()> {
         (None, None) => owner::issue_token(&gateway.database, &gateway.audit).await?,
     }
     say(format!(
-        "\nOr open the console. This link signs you in once, within 15 minutes; `chaperone console{flag}` makes another:"
+        "\nOr open the console. This link signs you in once, within 15 minutes; `chaperone owner link{flag}` makes another:"
     ));
     say(format!("  {}", console::sign_in_link(gateway).await?));
     Ok(())

@@ -55,7 +55,7 @@ pub async fn sign_in(
     Body(link): Body<SignIn>,
 ) -> Result<impl IntoResponse, ApiError> {
     let pass = Passes::of(&gateway).await?.redeem(&link.secret).await?.ok_or_else(|| {
-        let detail = "this link has been used or has expired; `chaperone console` makes a new one";
+        let detail = "this link has been used or has expired; `chaperone owner link` makes a new one";
         ApiError::new(StatusCode::UNAUTHORIZED, "bad_link", detail)
     })?;
     let cookie = set_cookie(&gateway, &headers, &pass.cookie, PASS_LIFETIME.as_secs());
@@ -83,7 +83,7 @@ impl FromRequestParts<Arc<Gateway>> for Actor {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, ApiError> {
-        let detail = "this browser is not signed in; `chaperone console` makes a link";
+        let detail = "this browser is not signed in; `chaperone owner link` makes a link";
         match check(gateway, &parts.headers).await? {
             Some(true) if parts.headers.contains_key(ORIGIN) => Ok(Self(gateway.clone())),
             Some(_) => Err(ApiError::new(StatusCode::FORBIDDEN, "forged_request", detail)),

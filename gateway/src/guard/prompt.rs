@@ -57,11 +57,12 @@ impl Case {
         let sent =
             request.fields.iter().map(|(name, value)| (name.as_str(), if is_secret(name) { MASK } else { value }));
         let fields = shown_fields(&redactor, sent.chain(request.text.as_deref().map(|text| ("body", text))));
+        let sent_to = clean(&redactor, &signals.identity, 300);
         case.prompt = Prompt {
             subject: if request.method == "WS" { Subject::Socket } else { Subject::Request },
             action: match &case.control {
-                Some(_) => format!("{}, which sends {}", case.prompt.action, request.endpoint()),
-                None => request.endpoint(),
+                Some(_) => format!("{}, which sends {}", case.prompt.action, sent_to),
+                None => sent_to,
             },
             files: if request.files.is_empty() {
                 case.prompt.files.clone()

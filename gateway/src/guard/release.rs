@@ -41,7 +41,8 @@ pub(super) struct ActiveCover {
     totals: Totals,
     /// The count of activations when the request was held. After a later one, a request could be that one's.
     activations: Option<u64>,
-    answers: Vec<BoxFuture<'static, Option<u16>>>,
+    /// With whether each request looks final.
+    answers: Vec<(BoxFuture<'static, Option<u16>>, bool)>,
     sent: usize,
 }
 
@@ -159,7 +160,7 @@ impl Session {
         let approval = self.guard.update(|state| {
             let active = state.cover.as_mut()?;
             active.cover.released(signals);
-            active.answers.extend(answer);
+            active.answers.extend(answer.map(|answer| (answer, signals.is_final)));
             active.sent += 1;
             Some(active.approval.clone())
         });
@@ -169,17 +170,25 @@ impl Session {
 
     /// Waits for the site's answers and the follow-ups, closes the cover, and reads what the page then says.
     pub(super) async fn confirm(&self, released: Released, case: &Case) -> Concluded {
-        let mut statuses = Vec::new();
+        // Each request's status, once it has one, and whether it looks final.
+        let mut statuses: Vec<(Option<u16>, bool)> = Vec::new();
         let follow = async {
             for round in 0.. {
                 let (answers, sent) = self
                     .guard
                     .update(|state| state.cover.as_mut().map(|it| (std::mem::take(&mut it.answers), it.sent)))
                     .unwrap_or_default();
-                statuses.resize(statuses.len() + answers.len(), None);
-                let answered = join_all(answers).await;
-                statuses.truncate(statuses.len() - answered.len());
-                statuses.extend(answered);
+                let (answers, finals): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
+                let first = statuses.len();
+                statuses.extend(finals.into_iter().map(|is_final| (None, is_final)));
+                join_all(
+                    statuses
+                        .iter_mut()
+                        .skip(first)
+                        .zip(answers)
+                        .map(async |((status, _), answer)| *status = answer.await),
+                )
+                .await;
                 self.await_page(&released).await;
                 tokio::time::sleep(FOLLOW_UP_TIME).await;
                 if round >= 8 || self.guard.state.lock().cover.as_ref().is_none_or(|active| active.sent == sent) {
@@ -191,6 +200,8 @@ impl Session {
             _ = timeout(ANSWER_PATIENCE, follow) => {}
             _ = self.ended() => {}
         }
+        let unheard = self.guard.update(|state| state.cover.as_mut().map(|it| std::mem::take(&mut it.answers)));
+        statuses.extend(unheard.into_iter().flatten().map(|(_, is_final)| (None, is_final)));
         let has_sent = !self.guard.cover_is_unused();
         let is_undisturbed = self
             .guard
@@ -205,15 +216,21 @@ impl Session {
         }
         self.guard.close_cover();
         let confirmation = self.confirmation(&released.tab, &case.evidence.text).await;
+        // A follow-up that leaves with its page is never answered, which says nothing about the action itself.
+        let is_unanswered = statuses.iter().any(|(status, is_final)| *is_final && status.is_none());
+        let has_moved = self.browser.loaded_at(&released.tab) > Some(released.at);
         let (delivery, result) =
-            match statuses.iter().copied().collect::<Option<Vec<u16>>>().map(|all| all.into_iter().max()) {
-                None => (
+            match statuses.iter().filter_map(|(status, _)| *status).max().filter(|_| !is_unanswered) {
+                Some(status) => (Delivery::Done, format!("it was sent, and the site answered {status}")),
+                None if !statuses.is_empty() => (
                     Delivery::Unknown,
                     "it was sent, and no answer was seen; check with the site before trying again".into(),
                 ),
-                Some(Some(status)) => (Delivery::Done, format!("it was sent, and the site answered {status}")),
-                Some(None) if has_sent => (Delivery::Done, "it was sent".into()),
-                Some(None) => (Delivery::Done, "it was clicked, and sent nothing under this approval".to_owned()),
+                None if has_sent => (Delivery::Done, "it was sent".into()),
+                None if has_moved => (Delivery::Done, "it was clicked, and led to another page without a write".into()),
+                None => {
+                    (Delivery::NotSent, "the click made the page send nothing; take a snapshot to see why".to_owned())
+                }
             };
         let mut concluded = released.concluded(delivery, result);
         concluded.outcome.confirmation = confirmation;

@@ -59,7 +59,7 @@ impl Session {
     }
 
     pub(super) fn refuse_write(&self, request: &Request, reason: &Reason, is_result: bool) {
-        let endpoint = request.endpoint();
+        let endpoint = Signals::of(request).identity;
         if !self.guard.is_first_time(format!("{endpoint} {reason}")) && !is_result {
             return;
         }
@@ -67,12 +67,15 @@ impl Session {
         if *reason == Reason::Uncaused {
             self.guard.offer_grant(Grantable::Write(Signals::of(request).identity));
         }
-        let rule = format!("{} {}{}", request.method, request.host, request.url.path());
         let message = match reason {
             Reason::Analytics => return,
             Reason::Rule(_) => format!("{endpoint} was refused by the {reason}"),
+            // A rule cannot see the body, so it would allow every operation that shares the endpoint.
+            _ if endpoint != request.endpoint() => {
+                format!("{endpoint} was refused: {reason}; the owner can allow it for this session in the console")
+            }
             _ => format!(
-                "{endpoint} was refused: {reason}; the owner can allow it with `rules: [{{match: {rule:?}, then: allow}}]`"
+                "{endpoint} was refused: {reason}; the owner can allow it with `rules: [{{match: {endpoint:?}, then: allow}}]`"
             ),
         };
         self.guard.tell_refusal(
@@ -95,7 +98,7 @@ impl Session {
         let request = &paused.request;
         match decision {
             Decision::Pass(reason) => {
-                if request.is_write() || request.kind == Kind::Page {
+                if request.is_write() || matches!(request.kind, Kind::Page | Kind::Frame) {
                     self.record(Recorded::Request, Outcome::Allowed, describe(request, &reason));
                 }
                 if request.is_write() && !matches!(reason, Reason::Upkeep | Reason::ByOwner) {

@@ -48,7 +48,14 @@ impl Custody {
         let remedy = self
             .handoff()
             .map_or("try again later".into(), |id| format!("`wait --approval {id}` returns when it is handed back"));
-        Failure::refused("owner_in_control", "the owner", format!("the owner has this session; {remedy}"))
+        Failure::refused(
+            "owner_in_control",
+            "the owner",
+            format!(
+                "the owner {} this session; {remedy}",
+                if self.owner_drives() { "has" } else { "has been asked to take over" }
+            ),
+        )
     }
 
     pub fn holds_owners_secrets(&self) -> bool {

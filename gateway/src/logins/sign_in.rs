@@ -105,7 +105,7 @@ pub(super) fn lifetime(written: Option<String>) -> Result<Option<Duration>> {
     let parse = |text: String| {
         humantime::parse_duration(&text)
             .ok()
-            .filter(|it| *it <= TEN_YEARS)
+            .filter(|it| !it.is_zero() && *it <= TEN_YEARS)
             .ok_or_else(|| Failure::bad_command("an expiry is written like `12h` or `30d`, up to ten years"))
     };
     given(written).map(parse).transpose()

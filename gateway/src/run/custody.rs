@@ -36,7 +36,7 @@ impl Session {
         {
             let state = if self.custody.owner_drives() { State::Approved } else { State::Pending };
             return Ok(Draft {
-                failure: Some(Failure::held(id)),
+                failure: Some(Failure { message: self.custody.taken().await.message, ..Failure::held(id) }),
                 approval: Some(ApprovalRef { id: id.clone(), state }),
                 ..Draft::default()
             });

@@ -31,7 +31,7 @@ pub fn reading_of(name: &str) -> Reading {
     let name = plain(name);
     if FINAL.is_match(&name) && !NOUN_PHRASE.is_match(&name) {
         Reading::Final
-    } else if ORDINARY.is_match(&name) {
+    } else if ORDINARY.is_match(&name) && (name.starts_with("add ") || !name.contains(" and ")) {
         Reading::Ordinary
     } else {
         Reading::Unclear
@@ -81,9 +81,9 @@ static NOUN_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
 /// The whole name must be ordinary: "Search and book" is not.
 static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        "^(search( [^ ]+){0,2}|find|filter|apply filters?|sort|(load|show|view|see) more( [^ ]+)?|(next|previous) page\
+        "^(search( [^ ]+){0,2}|find|refresh|reload|filter|apply filters?|sort|(load|show|view|see) more( [^ ]+)?|(next|previous) page\
          |add (.* )?to (my |your )?(shopping )?(cart|basket|bag|trolley)|update (cart|basket|bag)\
-         |preview( [^ ]+){0,3}|save (as )?(a )?draft|(sign|log) ?(in|on)\
+         |((show|hide|toggle) )?preview( [^ ]+){0,3}|save (as )?(a )?draft|(sign|log) ?(in|on)( to (your|my) account)?\
          |suchen?|in den warenkorb( legen)?|vorschau|entwurf speichern|einloggen\
          |rechercher|ajouter au panier|aperçu|enregistrer le brouillon|se connecter|connexion\
          |buscar|pesquisar|(añadir|agregar) a(l carrito| la cesta)|adicionar ao carrinho|vista previa|guardar borrador\

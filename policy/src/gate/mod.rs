@@ -3,6 +3,7 @@
 mod controls;
 mod cover;
 mod signals;
+mod vocabulary;
 
 use std::collections::HashSet;
 
@@ -85,7 +86,10 @@ impl Policy {
             _ => None,
         };
         if !request.is_write() {
-            return if signals.acts_when_followed(activation.map(|it| &it.control)) {
+            let control = activation.map(|it| &it.control);
+            return if signals.acts_when_followed(control)
+                || control.is_some_and(|it| signals.is_final_link(request, it))
+            {
                 Hold(DestructiveLink)
             } else if denied_earlier && signals.destroys() {
                 Hold(DeniedEarlier)
@@ -103,7 +107,7 @@ impl Policy {
             return Hold(DeniedEarlier);
         }
         let is_form = matches!(request.kind, Kind::Page | Kind::Frame);
-        if signals.is_upkeep && !is_form && activation.is_none_or(|it| signals.is_heartbeat || allows_upkeep(it)) {
+        if signals.is_upkeep && !is_form && activation.is_none_or(|it| allows_upkeep(it, &signals)) {
             return Pass(Upkeep);
         }
         if activation.is_some_and(|it| is_plainly_ordinary(it, request, &signals)) {
@@ -119,15 +123,24 @@ impl Policy {
     }
 }
 
-/// An autosave that a click sets off directly is the click's write, unless the click merely ended some typing.
-fn allows_upkeep(activation: &Activation) -> bool {
-    !activation.is_direct || (activation.follows_typing && activation.control.reading() != Reading::Final)
+/// What a click sets off is the click's write, whatever it is called, unless the click merely ended some typing.
+fn allows_upkeep(activation: &Activation, signals: &Signals) -> bool {
+    let Activation { control, is_direct, has_sent, follows_typing, .. } = activation;
+    let is_final = control.reading() == Reading::Final;
+    signals.is_heartbeat
+        || match is_direct {
+            true => signals.is_autosave && *follows_typing && !is_final && control.role != "textbox",
+            false => *has_sent || !is_final,
+        }
 }
 
 /// Clicking "Search" must not vouch for what an earlier click sends late, so in doubt the request has to agree.
 fn is_plainly_ordinary(activation: &Activation, request: &Request, signals: &Signals) -> bool {
     let control = &activation.control;
     let is_its_own = control.destination.as_deref().is_some_and(|url| url == request.url.as_str());
-    control.reading() == Reading::Ordinary
-        && ((activation.is_direct && !activation.is_contested) || is_its_own || signals.is_ordinary)
+    match control.reading() {
+        Reading::Ordinary => (activation.is_direct && !activation.is_contested) || is_its_own || signals.is_ordinary,
+        Reading::Unclear => signals.is_sign_in,
+        Reading::Final => false,
+    }
 }

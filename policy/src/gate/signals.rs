@@ -1,10 +1,11 @@
 //! What a request's own path, operation and fields say that it does.
 
+use super::{Reading, vocabulary::*};
 use crate::{
     Request,
     attribution::Control,
     request::{GraphQl, decode},
-    secrets::is_token,
+    secrets::{is_secret_field, is_secret_parameter, is_token},
     text::words,
 };
 
@@ -17,66 +18,18 @@ pub struct Signals {
     pub(super) is_ordinary: bool,
     pub(super) is_upkeep: bool,
     pub(super) is_heartbeat: bool,
+    pub(super) is_autosave: bool,
+    pub(super) is_sign_in: bool,
     pub(super) is_analytics: bool,
     acting_words: Vec<String>,
     has_token: bool,
+    /// A parameter that is named as a credential, which a link carries only in order to act.
+    has_credential: bool,
 }
-
-type Vocabulary = &'static [&'static str];
-
-#[rustfmt::skip]
-mod vocabulary {
-    use super::Vocabulary;
-
-    pub const DESTRUCTIVE: Vocabulary = &[
-        "cancel", "deactivate", "del", "delete", "destroy", "erase", "purge", "remove", "revoke", "spam", "terminate",
-        "trash", "unpublish", "unsubscribe", "wipe",
-    ];
-    /// With a token these act, but a link named so usually leads to a page that asks first.
-    pub const COMMITTING: Vocabulary = &["approve", "confirm", "publish"];
-    pub const PAYING: Vocabulary = &[
-        "book", "buy", "capture", "charge", "donate", "pay", "placeorder", "purchase", "reserve", "subscribe",
-        "transfer", "withdraw",
-    ];
-    pub const SENDING: Vocabulary = &["invite", "published", "refund", "reply", "send", "sendmail", "tweet"];
-    pub const PAID_THINGS: Vocabulary = &[
-        "booking", "bookings", "charges", "donation", "donations", "order", "orders", "payment", "payments", "payout",
-        "payouts", "purchases", "reservation", "reservations", "transfers",
-    ];
-    pub const SENT_THINGS: Vocabulary = &["comment", "comments", "message", "messages", "outbox"];
-    pub const CARD_FIELDS: Vocabulary = &["cardnumber", "cvc", "cvv", "iban"];
-    pub const TENTATIVE: Vocabulary = &[
-        "autocomplete", "autosave", "autosaves", "draft", "drafts", "search", "suggest", "suggestions", "typeahead",
-    ];
-    pub const ORDINARY: Vocabulary = &["bag", "basket", "cart", "filter", "login", "preview", "signin"];
-    pub const HEARTBEAT: Vocabulary = &["heartbeat", "keepalive"];
-    pub const EDITED_THINGS: Vocabulary = &["content", "document", "edit", "editor", "page", "post"];
-    pub const UPKEEP: Vocabulary = &[
-        "autocomplete", "autosave", "autosaves", "draft", "drafts", "poll", "presence", "search", "suggest",
-        "suggestion", "suggestions", "typeahead", "typing",
-    ];
-    /// What an application calls its memory of panels, tours and layout.
-    pub const PREFERENCES: Vocabulary = &["preferences", "prefs"];
-    pub const ANALYTICS: Vocabulary = &[
-        "analytics", "collect", "gtag", "matomo", "metrics", "pageview", "rum", "sentry", "telemetry", "tracking",
-    ];
-    /// Parameters whose value names what to do.
-    pub const OPERATION_NAMES: Vocabulary = &[
-        "act", "action", "action2", "cmd", "command", "commit", "do", "event", "intent", "method", "mode", "op",
-        "operation", "operationname", "route", "step", "submit", "task", "type",
-    ];
-    /// In a write these name the new state; in a read they only choose what to list.
-    pub const STATE_NAMES: Vocabulary = &["state", "status"];
-    pub const SORTING: Vocabulary = &["asc", "by", "desc", "display", "menu", "sort"];
-    pub const STATIC_FILES: Vocabulary = &[
-        "avif", "css", "gif", "ico", "jpeg", "jpg", "js", "map", "mjs", "png", "svg", "ttf", "webp", "woff", "woff2",
-    ];
-}
-use vocabulary::*;
 
 /// A pattern that matches every URL which could be held as a link that acts.
 pub fn acting_words() -> String {
-    [DESTRUCTIVE, COMMITTING].concat().join("|").replace("|del|", r"|\bdel\b|")
+    [DESTRUCTIVE, COMMITTING, &["csrf", "nonce", "token"]].concat().join("|").replace("|del|", r"|\bdel\b|")
 }
 
 impl Signals {
@@ -97,8 +50,16 @@ impl Signals {
     }
 
     pub(super) fn acts_when_followed(&self, control: Option<&Control>) -> bool {
-        let control_agrees = || control.is_some_and(|control| has(&words(&control.name), DESTRUCTIVE));
-        !self.acting_words.is_empty() && (self.has_token || (self.destroys() && control_agrees()))
+        let is_final = || control.is_some_and(|control| control.reading() == Reading::Final);
+        let says_the_same = || is_final() || control.is_some_and(|control| has(&words(&control.name), DESTRUCTIVE));
+        self.has_token || (self.destroys() && says_the_same())
+    }
+
+    /// Whether this is where a control that reads as final leads, with a credential that only an action needs.
+    pub(super) fn is_final_link(&self, request: &Request, control: &Control) -> bool {
+        self.has_credential
+            && control.destination.as_deref() == Some(request.url.as_str())
+            && control.reading() == Reading::Final
     }
 
     fn of_read(request: &Request, identity: String, mut said: Vec<String>) -> Self {
@@ -107,15 +68,25 @@ impl Signals {
             said = operations(request).iter().flat_map(|operation| words(operation)).collect();
         }
         said.extend(request.url.query_pairs().flat_map(|(name, _)| words(&name)));
+        // `deletepost` is an act, where `deleted` is not.
+        let runs_on = |word: &String| word.strip_prefix("delete").is_some_and(|rest| rest.len() > 2);
+        said.extend(said.iter().any(runs_on).then(|| "delete".into()));
+        let has_credential =
+            request.url.query_pairs().any(|(name, value)| value.len() >= 6 && is_secret_parameter(&name, &value));
         said.retain(|word| DESTRUCTIVE.contains(&word.as_str()) || COMMITTING.contains(&word.as_str()));
         let has_token = !said.is_empty()
             && (request.url.path().split('/').any(|segment| is_token("", segment))
                 || request.url.query_pairs().any(|(name, value)| is_token(&name, &value)));
-        Self { identity, is_final: !said.is_empty(), acting_words: said, has_token, ..Self::default() }
+        Self { identity, is_final: !said.is_empty(), acting_words: said, has_token, has_credential, ..Self::default() }
     }
 
     fn of_write(request: &Request, identity: String, mut said: Vec<String>) -> Self {
         let mut named = Vec::new();
+        let last = said
+            .iter()
+            .rfind(|word| word.chars().all(char::is_alphabetic) && !EXTENSIONS.contains(&word.as_str()))
+            .cloned();
+        let ends_with = |vocabulary| has(last.as_slice(), vocabulary);
         // A preference such as `isPublishPanelOpen` names no action.
         let only_prefers = !request.fields.is_empty() && request.fields.iter().all(|(name, _)| is_preference(name));
         for (name, value) in request.parameters().filter(|(name, _)| !(only_prefers && is_preference(name))) {
@@ -130,24 +101,37 @@ impl Signals {
         }
         let joined = said.concat();
         let says = |vocabulary| has(&said, vocabulary) || has(&named, vocabulary);
-        let is_tentative = has(&said, TENTATIVE);
+        let finishes = ends_with(FINISHING)
+            && !joined.contains("autocomplete")
+            && !has(&said, &["search"])
+            && !has(&said, ORDINARY);
+        let is_tentative = !finishes && (has(&said, TENTATIVE) || only_searches(request));
         let is_purchase = says(PAYING) && !only_names_a_book(&said, &named)
             || has(&named, CARD_FIELDS)
             || (says(PAID_THINGS) && !is_tentative);
         // An editor takes and drops its lock on a document as it opens and closes.
-        let is_edit_lock = said.last().is_some_and(|last| last == "lock") && has(&said, EDITED_THINGS);
+        let lets_go = ends_with(&["lock"]) || (ends_with(&["release"]) && has(&said, &["session", "sessions"]));
+        let is_edit_lock = lets_go && has(&said, EDITED_THINGS);
         let destroys = !is_edit_lock && (request.intended_method() == "DELETE" || says(DESTRUCTIVE));
-        let is_final =
-            is_purchase || destroys || says(COMMITTING) || says(SENDING) || (has(&said, SENT_THINGS) && !is_tentative);
+        let is_final = is_purchase
+            || destroys
+            || finishes
+            || says(COMMITTING)
+            || says(SENDING)
+            || (has(&said, SENT_THINGS) && !is_tentative);
         let is_heartbeat = is_edit_lock
             || HEARTBEAT.iter().any(|word| joined.contains(word))
             || (request.method == "WS" && (has(&said, &["ping", "pong"]) || is_bare_number(request)));
+        let is_autosave = only_prefers || joined.contains("autosave") || ends_with(&["draft", "drafts"]);
         Self {
             identity,
             is_final,
             is_purchase: is_purchase && !destroys && !says(&["refund"]),
             is_ordinary: is_tentative || has(&said, ORDINARY),
-            is_upkeep: is_heartbeat || only_prefers || has(&said, UPKEEP) || joined.contains("autosave"),
+            is_upkeep: is_heartbeat || is_autosave || ends_with(UPKEEP) || has(&said, &["ping"]),
+            is_autosave,
+            is_sign_in: (ends_with(SIGNING_IN) || joined.ends_with("signin") || joined.ends_with("login"))
+                && request.fields.iter().any(|(name, _)| is_secret_field(name)),
             is_heartbeat,
             is_analytics: has(&said, ANALYTICS),
             ..Self::default()
@@ -157,6 +141,18 @@ impl Signals {
 
 fn has(said: &[String], vocabulary: Vocabulary) -> bool {
     said.iter().any(|word| vocabulary.contains(&word.as_str()))
+}
+
+/// Whether the body is a search box's and nothing else's.
+fn only_searches(request: &Request) -> bool {
+    let names: Vec<String> = request
+        .fields
+        .iter()
+        .filter(|(name, value)| !is_secret_parameter(name, value))
+        .map(|(name, _)| words(name).concat())
+        .collect();
+    has(&names, SEARCH_FIELDS)
+        && names.iter().all(|name| [SEARCH_FIELDS, PAGING_FIELDS].iter().any(|known| known.contains(&name.as_str())))
 }
 
 /// A field nested in a store of preferences, as in `meta.preferences.sidebar`.

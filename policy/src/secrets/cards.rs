@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::text::pattern;
 
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    static RUN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9](?:(?:[ +\u{a0}\n-]|%20)?[0-9]){12,}"));
+    static RUN: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9](?:(?:[ .+\u{a0}\t\n-]|%20| \| )?[0-9]){12,}"));
     static GROUP: LazyLock<Regex> = LazyLock::new(|| pattern("%20|[0-9]+"));
     let mut found = Vec::new();
     for run in RUN.find_iter(text) {

@@ -11,13 +11,14 @@ use crate::text::{pattern, words};
 pub const PASSWORD_FIELD: &str = "password|passwd|passphrase|passcode| (pass|pwd|pass[12]|pin|otp|totp|mfa|2fa|ssn) $\
     | (pwd|otp|totp|mfa|2fa) | pin (number|[0-9]) |one time (code|pass)|(verification|authentication|authenticator|sms\
     |recovery|backup|login|digit) code|two factor| (api|secret|private|access) ?(key|token) |client secret| secret $\
-    |security answer|social security|passwort|kennwort|bestätigungscode|mot de passe|code de vérification|contraseña\
+    |^ token $|code (that )?we (sent|texted|emailed)|(seed|recovery) phrase|^ tan $|einmalcode|salasana|heslo|şifre\
+    |adgangskode|passord|jelszó|mật khẩu|kata sandi|security answer|social security|passwort|kennwort|bestätigungscode|mot de passe|code de vérification|contraseña\
     |código de verifica| senha |palavra passe|wachtwoord|lösenord|hasło|пароль|パスワード|暗証番号|認証コード|密码|密碼|验证码\
     |비밀번호|인증번호|كلمة المرور|पासवर्ड";
 
 /// As [`PASSWORD_FIELD`], for card and bank details.
 pub const PAYMENT_FIELD: &str = "card ?(number|num|no) | cc ?(number|num|no|exp|csc)|(credit|debit) ?card $\
-    | (cvv|cvc|csc|cvv2|cvc2|iban) |security code|card (code|verification|expir)| exp(iry|iration)? (month|year) \
+    | (cvv|cvc|csc|cvv2|cvc2|iban) |^ cid $|kreditkarte $|numer karty|security code|card (code|verification|expir)| exp(iry|iration)? (month|year) \
     | mm yy|(bank account|routing) number|sort code|kartennummer|prüfnummer|numéro de (la )?carte|cryptogramme\
     |número de (la )?tarjeta|código de seguri|número do cartão|numero (della )?carta|kaartnummer|номер карты\
     |カード番号|セキュリティコード|卡号|卡號|安全码|카드 ?번호";

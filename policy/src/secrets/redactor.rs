@@ -157,7 +157,7 @@ fn credentials(text: &str) -> Vec<Range<usize>> {
         LazyLock::new(|| pattern(r"(?:[?&#;]|%3[Ff]|%26)([A-Za-z0-9_.\[\]-]{1,64})(?:=|%3[Dd])"));
     static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"://[^/:@ \n]{1,256}:([^/@ \n]+)@|Bearer ([A-Za-z0-9._~+/=-]{16,})|(?-u)(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+            r"://[^/:@ \n]{1,256}:([^/@ \n]+)@|Bearer ([A-Za-z0-9._~+/=-]{16,})|(?-u)(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|\b((?:[sr]k_live_|sk-|gh[opsu]_|xox[abps]-|AKIA)[\w-]{16,})",
         )
     });
     let mut spans = Vec::new();

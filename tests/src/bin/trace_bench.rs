@@ -22,7 +22,7 @@ async fn main() -> Result<()> {
     println!("{events} events take {} MB\n", Database::file(&gateway.path("data")).metadata()?.len() / 1_000_000);
     gateway.restart().await;
 
-    let (http, (_, link)) = (http_client(), gateway.cli(&["console"]).await);
+    let (http, (_, link)) = (http_client(), gateway.cli(&["owner", "link"]).await);
     let (page, secret) = link.trim().split_once('#').ok_or("no sign-in link")?;
     let signed_in = http.post(page).json(&json!({ "secret": secret })).send().await?;
     let cookie = signed_in.headers().get("set-cookie").ok_or("not signed in")?.clone();

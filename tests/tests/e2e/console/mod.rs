@@ -21,7 +21,7 @@ struct Console {
 
 impl Console {
     async fn sign_in(gateway: &Gateway) -> Self {
-        Self::redeem(&gateway.cli(&["console"]).await.1).await.unwrap()
+        Self::redeem(&gateway.cli(&["owner", "link"]).await.1).await.unwrap()
     }
 
     async fn redeem(link: &str) -> Option<Self> {

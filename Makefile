@@ -25,6 +25,7 @@ bench: ## Chaperone beside agent-browser, Playwright MCP, Squid and a bare Chrom
 	@scripts/install-deps bench
 	$(RELEASE) --features chaperone-tests/bench
 	target/release/bench $(ONLY)
+	$(if $(ONLY),,target/release/trace_bench)
 
 soak: ## Fifty sessions at once, a thousand in a row, and random kills across 200 approvals; ONLY=WORD picks parts
 	@scripts/install-deps demo

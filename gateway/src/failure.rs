@@ -73,7 +73,8 @@ impl From<Blocked> for Failure {
 
 impl From<LaunchError> for Failure {
     fn from(error: LaunchError) -> Self {
-        Self::failed("browser_unavailable", error)
+        let code = if matches!(error, LaunchError::NoWindow) { "no_display" } else { "browser_unavailable" };
+        Self::failed(code, error)
     }
 }
 

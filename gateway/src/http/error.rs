@@ -51,7 +51,7 @@ impl From<Failure> for ApiError {
         let status = match (failure.code, failure.exit) {
             ("too_many_sessions", _) => StatusCode::TOO_MANY_REQUESTS,
             ("not_found", _) => StatusCode::NOT_FOUND,
-            ("profile_in_use", _) => StatusCode::CONFLICT,
+            ("profile_in_use" | "no_display", _) => StatusCode::CONFLICT,
             (_, Exit::BadCommand) => StatusCode::UNPROCESSABLE_ENTITY,
             (_, Exit::Refused) => StatusCode::FORBIDDEN,
             _ => StatusCode::SERVICE_UNAVAILABLE,

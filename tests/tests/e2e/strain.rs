@@ -59,6 +59,8 @@ async fn dripping_bytes_hold_up_nobody() {
     let url = format!("http://site.test:{}/", listener.local_addr().unwrap().port());
     tokio::spawn(async move {
         let (mut browser, _) = listener.accept().await?;
+        // An answer that comes before its request is an error, and no drip.
+        browser.readable().await?;
         for byte in b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nX-Slow: ".iter().chain(&[b'a'; 600]) {
             browser.write_all(&[*byte]).await?;
             sleep(Duration::from_millis(50)).await;
@@ -72,7 +74,8 @@ async fn dripping_bytes_hold_up_nobody() {
         callers.last_mut().unwrap().write_all(b"POST /exec HTTP/1.1\r\nHost: 127.0").await.unwrap();
     }
     let session = gateway.session().await;
-    assert_eq!(session.exec_within(&format!("open {url}"), 2).await.exit_code, -1);
+    let reply = session.exec_within(&format!("open {url}"), 2).await;
+    assert_eq!(reply.exit_code, -1, "{}", reply.text);
     session.ok(&format!("open {}", Site::http("site.test").await.url("/"))).await;
 }
 

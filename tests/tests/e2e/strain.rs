@@ -7,7 +7,7 @@ use chaperone_tests::{
 };
 use serde_json::json;
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream, UdpSocket},
     time::{Duration, sleep},
 };
@@ -60,7 +60,7 @@ async fn dripping_bytes_hold_up_nobody() {
     tokio::spawn(async move {
         let (mut browser, _) = listener.accept().await?;
         // An answer that comes before its request is an error, and no drip.
-        browser.readable().await?;
+        browser.read_u8().await?;
         for byte in b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nX-Slow: ".iter().chain(&[b'a'; 600]) {
             browser.write_all(&[*byte]).await?;
             sleep(Duration::from_millis(50)).await;

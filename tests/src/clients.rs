@@ -34,7 +34,9 @@ const QUIET: [(&str, &str); 6] = [
 /// The path of a program from npm, or of `node`.
 pub fn installed(program: &str) -> PathBuf {
     let folder = install_once("clients", &format!("{NODE} {PACKAGES:?}"), |folder| {
-        let flags = ["install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
+        // Forced, since Stagehand names an older Puppeteer as an optional peer.
+        let flags =
+            ["install", "--force", "--loglevel=error", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
         run(Command::new("npm").args(flags).arg(folder).arg(NODE).args(PACKAGES));
     });
     folder.join("node_modules/.bin").join(program)

@@ -100,13 +100,14 @@ fn works(pages: &Pages) -> Vec<Work> {
     let flow: Vec<&str> = [&open, "snapshot -i"]
         .into_iter()
         .chain(fills.iter().map(String::as_str))
-        .chain(["click #go", "snapshot"])
+        // Not every tool waits for the page that a click leads to.
+        .chain(["click #go", "wait --text Received", "snapshot"])
         .collect();
     let mut all = vec![
         work("New session, open, snapshot", &["close"], &[&open, "snapshot"], None, "Contact", 7),
         work("Whole snapshot of `json`", &[&json], &["snapshot --all"], None, "JSONDecodeError", 5),
         work("Whole snapshot of `stdtypes`", &[&stdtypes], &["snapshot --all"], None, "NotImplemented", 3),
-        work("Open, snapshot, five fills, click, snapshot", &[], &flow, None, "Received", 7),
+        work("Open, snapshot, five fills, click, wait, snapshot", &[], &flow, None, "Received", 7),
         work("`open` of `json`", &[&open], &[&json], None, "json", 5),
         work("`screenshot` of `stdtypes`", &[&stdtypes], &["screenshot"], None, "", 3),
     ];

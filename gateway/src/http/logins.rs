@@ -71,7 +71,7 @@ pub async fn begin_sign_in(
 }
 
 /// Whether a sign-in is still open; 404 once it is saved or closed
-#[utoipa::path(get, path = "/v1/sign-ins/{id}", params(("id" = String, Path)), responses((status = 200, description = "It is open", body = bool)))]
+#[utoipa::path(get, path = "/v1/sign-ins/{id}", params(("id" = String, Path)), responses((status = 200, description = "It is open", body = bool, content_type = "application/json")))]
 pub async fn sign_in_is_open(State(gateway): State<Arc<Gateway>>, _: AsOwner, Path(id): Path<String>) -> Answer<bool> {
     gateway.live_session(&id).map(|_| Json(true))
 }

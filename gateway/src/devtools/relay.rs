@@ -202,12 +202,7 @@ impl Session {
             let name = self.browser.redactor().text(&name).into_inner();
             match tokio::task::block_in_place(|| self.agent.workspace.keep_download(&name, &file)) {
                 Ok((path, size)) => {
-                    self.record(
-                        Kind::File,
-                        Outcome::Done,
-                        json!({ "action": "download", "path": path, "bytes": size }),
-                    );
-                    let told = format!("Downloaded {path} ({size} bytes) to the workspace.");
+                    let told = self.record_download(&path, size);
                     self.owner_changes.lock().push(Change::new(ChangeKind::Download, told));
                 }
                 Err(error) => self.record(

@@ -28,7 +28,8 @@ async fn a_code_and_a_card_are_typed_by_the_owner_and_the_order_is_then_approved
     owner.open(&gateway.url(&format!("/console/approvals/{}", approval["id"].as_str().unwrap()))).await;
     owner.click("#take-over").await;
     owner.live_shows("site.test").await;
-    let since = gateway.trace().await.len();
+    // By time, not place: a picture from before the takeover may be stored after it.
+    let since = chaperone_audit::timestamp(std::time::SystemTime::now());
     owner.live_click(50.0, 50.0).await;
     owner.live_type("739182").await;
     owner.live_click(50.0, 150.0).await;
@@ -43,9 +44,11 @@ async fn a_code_and_a_card_are_typed_by_the_owner_and_the_order_is_then_approved
     }
     grace().await;
     grace().await;
-    let captured =
-        |event: &serde_json::Value| !["command", "connection", "approval"].contains(&event["kind"].as_str().unwrap());
-    assert_eq!(gateway.trace().await[since..].iter().find(|event| captured(event)), None);
+    let captured = |event: &&serde_json::Value| {
+        event["at"].as_str() >= Some(&since)
+            && !["command", "connection", "approval"].contains(&event["kind"].as_str().unwrap())
+    };
+    assert_eq!(gateway.trace().await.iter().find(captured), None);
 
     owner.click("#hand-back").await;
     let returned = session.outcome(&approval).await;

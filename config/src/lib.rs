@@ -2,6 +2,7 @@
 
 pub mod chat;
 pub mod mcp;
+pub mod serving;
 
 mod agent;
 mod load;

@@ -58,8 +58,9 @@ impl Config {
 
     fn anchor_paths(&mut self, base: &Path) {
         self.data_dir = real_path(&base.join(&self.data_dir));
-        for authority in &mut self.browser.trusted_authorities {
-            *authority = base.join(&*authority);
+        let certificates = self.tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
+        for file in self.browser.trusted_authorities.iter_mut().chain(certificates) {
+            *file = base.join(&*file);
         }
         // A bare name is looked up on PATH.
         let programs =

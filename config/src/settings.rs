@@ -15,6 +15,7 @@ use crate::{
     Agent, AgentName,
     chat::{Channel, ChannelName},
     mcp::Mcp,
+    serving::{LogFormat, Node, Tls},
 };
 
 #[derive(Debug, Clone, Deserialize)]
@@ -23,7 +24,12 @@ pub struct Config {
     pub listen: SocketAddr,
     /// The address by which others reach the gateway, where that is not `listen`.
     pub public_url: Option<Url>,
+    pub tls: Option<Tls>,
     pub data_dir: PathBuf,
+    /// A PostgreSQL database that several gateways share. Absent: SQLite in the data folder.
+    pub database_url: Option<Url>,
+    pub node: Node,
+    pub log_format: LogFormat,
     pub owner_token_env: Option<String>,
     /// The variable that holds the key for saved logins. Absent: a key file in the data folder.
     pub login_key_env: Option<String>,
@@ -48,7 +54,11 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8115).into(),
             public_url: None,
+            tls: None,
             data_dir: "data".into(),
+            database_url: None,
+            node: Node::default(),
+            log_format: LogFormat::default(),
             owner_token_env: None,
             login_key_env: None,
             approval_timeout: Duration::from_secs(10 * 60),

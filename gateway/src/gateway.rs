@@ -5,20 +5,20 @@ use std::{collections::BTreeMap, fs::File, net::SocketAddr, sync::Arc};
 use anyhow::{Context, anyhow};
 use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Database, Entry, Kind, Outcome};
-use chaperone_browser::{LaunchOptions, Launcher};
-use chaperone_config::{AgentName, Config, Isolation};
+use chaperone_browser::Launcher;
+use chaperone_config::{AgentName, Config};
 use chaperone_logins::Vault;
 use chaperone_policy::secrets::Redactor;
-use chaperone_proxy::{Dialer, Fetcher, Resolver, Tcp};
+use chaperone_proxy::{Dialer, Fetcher};
 use parking_lot::Mutex;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::{
     agent::Agent,
     credentials::{Credentials, create_private_folder},
     devtools::Addresses,
     logins::key_source,
+    machine::{dialer, launch_options},
     session::{Sessions, WarmPool},
     sidecar::Sidecars,
     stop_switch::StopSwitch,
@@ -70,7 +70,7 @@ impl Gateway {
         let vault = Arc::new(Vault::new(&database, key_source(&config)?));
         let granted: Vec<String> = vault.list().await?.into_iter().flat_map(|login| login.agents).collect();
         agents.values().filter(|agent| granted.contains(&agent.name.to_string())).for_each(|agent| agent.entrust());
-        let dialer = Arc::new(Dialer { resolver: resolver(&config)?, transport: Tcp });
+        let dialer = Arc::new(dialer(&config)?);
         let fetcher = || {
             Fetcher::new(dialer.clone(), &config.browser.trusted_authorities)
                 .map_err(|error| anyhow!("`browser.trusted_authorities`: {error}"))
@@ -125,20 +125,4 @@ pub async fn open_database(config: &Config) -> anyhow::Result<Database> {
     let unusable = || format!("cannot use the data folder {}", config.data_dir.display());
     create_private_folder(&config.data_dir).with_context(unusable)?;
     Database::open(&config.data_dir).await.with_context(unusable)
-}
-
-pub fn resolver(config: &Config) -> anyhow::Result<Resolver> {
-    Resolver::new(&config.egress.dns_servers, config.egress.hosts.clone())
-        .context("this machine's DNS settings cannot be read; set `egress.dns_servers`")
-}
-
-pub fn launch_options(config: &Config) -> LaunchOptions {
-    let digest = Sha256::digest(config.data_dir.as_os_str().as_encoded_bytes());
-    LaunchOptions {
-        executable: config.browser.executable.clone(),
-        namespace: (config.browser.isolation != Isolation::Auto)
-            .then_some(config.browser.isolation == Isolation::Namespace),
-        trusted_authorities: config.browser.trusted_authorities.clone(),
-        scratch_prefix: format!("chaperone-{:.8}-", hex::encode(digest)),
-    }
 }

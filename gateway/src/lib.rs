@@ -13,6 +13,7 @@ mod gateway;
 mod guard;
 mod http;
 mod logins;
+mod machine;
 mod mcp;
 mod reload;
 mod reply;

@@ -9,7 +9,10 @@ use chaperone_config::{
 };
 
 use super::say;
-use crate::gateway::{launch_options, open_database, resolver};
+use crate::{
+    gateway::open_database,
+    machine::{launch_options, resolver},
+};
 
 pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
     let mut is_well = true;

@@ -23,7 +23,8 @@ use super::{diagnosis, janitor::Janitor};
 use crate::{
     devtools::Address,
     failure::{Failure, Result},
-    gateway::{Gateway, launch_options},
+    gateway::Gateway,
+    machine::launch_options,
 };
 
 pub struct Sidecar {

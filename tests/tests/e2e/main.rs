@@ -8,11 +8,15 @@ mod console;
 mod devtools;
 mod egress;
 mod gate;
+mod install;
 mod interfaces;
 mod lifecycle;
 mod logins;
+mod networks;
+mod nodes;
 mod remote;
 mod secrets;
+mod serving;
 mod sidecars;
 mod strain;
 

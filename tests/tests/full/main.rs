@@ -6,6 +6,7 @@ mod chat;
 mod checkout;
 mod clients;
 mod console;
+mod install;
 mod logins;
 mod miniwob;
 mod openapi;

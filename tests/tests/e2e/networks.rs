@@ -1,0 +1,1 @@
+//! Corporate proxies, VPNs and DNS.

@@ -1,0 +1,1 @@
+//! TLS, a reverse proxy, metrics, logs and draining.

@@ -46,6 +46,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_ATTEMPTS: usize = 4;
 
 impl<T: Transport> Dialer<T> {
+    pub fn new(resolver: Resolver, transport: T) -> Self {
+        Self { resolver, transport }
+    }
+
     pub async fn dial(&self, gatekeeper: &impl Gatekeeper, to: &Destination) -> Result<TcpStream, DialError> {
         let rule = gatekeeper.admit(to).await.ok_or(DialError::NotAdmitted)?;
         let result = self.reach(gatekeeper, to).await;

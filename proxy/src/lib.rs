@@ -28,7 +28,7 @@ pub trait Gatekeeper: Send + Sync + 'static {
 
     fn pin(&self, to: &Destination, answers: &[IpAddr]) -> Result<Vec<PinnedAddr>, RefusedAddress>;
 
-    fn dialled(&self, to: &Destination, rule: &str, result: Result<SocketAddr, &DialError>);
+    fn dialled(&self, _to: &Destination, _rule: &str, _result: Result<SocketAddr, &DialError>) {}
 
     /// Asked before each piece that the browser writes to a WebSocket. The bytes wait meanwhile; `false` closes it.
     fn may_send(&self, socket: &Socket) -> impl Future<Output = bool> + Send;

@@ -3,6 +3,10 @@
 mod flags;
 #[allow(unsafe_code)]
 mod process;
+#[allow(unsafe_code)]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
 mod trust;
 
 use std::{
@@ -103,8 +107,8 @@ impl Launcher {
         };
         let namespace = match options.namespace {
             Some(false) => false,
-            Some(true) => process::try_namespace().map(|()| true).map_err(LaunchError::NoNamespace)?,
-            None => process::try_namespace().is_ok(),
+            Some(true) => system::try_namespace().map(|()| true).map_err(LaunchError::NoNamespace)?,
+            None => system::try_namespace().is_ok(),
         };
         let mut launcher = Self {
             executable,
@@ -164,8 +168,7 @@ impl Launcher {
     }
 
     pub fn has_display() -> bool {
-        cfg!(target_os = "macos")
-            || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+        system::has_display()
     }
 
     async fn start_browser(&self, executable: &Path, headed: bool) -> Result<Launched, LaunchError> {

@@ -1,4 +1,4 @@
-//! The browser's process. This is the only module with `unsafe`, and the only one with code for a single system.
+//! The browser's process. Only this module and `linux.rs` have `unsafe`.
 //!
 //! Between `fork` and `exec` the child may only make plain system calls: no allocation, no locks.
 
@@ -15,13 +15,12 @@ use std::{
     time::Duration,
 };
 
-pub(super) use namespace::try_namespace;
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit};
 use tempfile::TempDir;
 use tokio::{io::AsyncReadExt, process::ChildStderr, sync::oneshot};
 
-use super::{Listeners, flags::Ports};
+use super::{Listeners, flags::Ports, system};
 
 /// A running browser and its scratch folder. Both go when this is stopped or dropped.
 pub(crate) struct Process {
@@ -41,7 +40,8 @@ impl Process {
         let (pipe, child_end) = UnixStream::pair()?;
         // Above the numbers that it is about to be copied to.
         let child_end = rustix::io::fcntl_dupfd_cloexec(child_end, 10)?;
-        let (ports, listeners) = if in_namespace { namespace::arrange(&mut command)? } else { listen_on_host()? };
+        let (ports, listeners) =
+            if in_namespace { system::arrange_namespace(&mut command)? } else { listen_on_host()? };
         command
             .args(arguments(ports))
             .process_group(0)
@@ -107,7 +107,7 @@ impl Drop for Process {
 }
 
 /// Yields the listeners once the child has started.
-type Pending = Box<dyn FnOnce() -> io::Result<Listeners> + Send>;
+pub(super) type Pending = Box<dyn FnOnce() -> io::Result<Listeners> + Send>;
 
 fn listen_on_host() -> io::Result<(Ports, Pending)> {
     let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
@@ -130,17 +130,8 @@ fn attach_pipe(pipe: &OwnedFd) -> io::Result<()> {
 
 /// A core dump would put the pages' secrets on disk.
 fn set_limits() -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, set_parent_process_death_signal, setrlimit};
-        /// For each of the browser's processes, so that a greedy page loses its tab and not the machine.
-        const MOST_MEMORY: u64 = 3 << 30;
-        let most = Some(getrlimit(Resource::Data).maximum.unwrap_or(u64::MAX).min(MOST_MEMORY));
-        setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
-        setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-    }
-    Ok(())
+    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+    system::restrain()
 }
 
 /// The parent-death signal fires when the spawning thread ends, so that thread must last as long as the gateway.
@@ -171,114 +162,5 @@ async fn keep_first_words(mut stderr: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
             kept.extend(&piece);
         }
         piece.clear();
-    }
-}
-
-/// The child enters fresh user and network namespaces, listens on its own loopback, and hands the listeners to the
-/// gateway. The kernel then leaves it no other route, and no other process can reach its proxy.
-#[cfg(target_os = "linux")]
-mod namespace {
-    use std::{
-        ffi::CStr,
-        io::{IoSlice, IoSliceMut},
-        mem::MaybeUninit,
-        net::SocketAddrV4,
-        os::fd::AsFd,
-    };
-
-    use rustix::{
-        fs::{Mode, OFlags},
-        net::{
-            self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-            SendAncillaryMessage, SendFlags, SocketFlags, SocketType,
-        },
-        process::{getegid, geteuid},
-        thread::{UnshareFlags, unshare_unsafe},
-    };
-
-    use super::*;
-
-    const PORTS: Ports = Ports { secure: 3128, plain_and_sockets: 3129 };
-
-    pub fn try_namespace() -> io::Result<()> {
-        let mut command = Command::new("/bin/sh");
-        let _listeners = arrange(command.env_clear().args(["-c", ":"]))?;
-        command.status().map(drop)
-    }
-
-    pub(super) fn arrange(command: &mut Command) -> io::Result<(Ports, Pending)> {
-        let (ours, childs) = UnixStream::pair()?;
-        let [users, groups] = [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
-        // SAFETY: the hook makes only system calls, on strings that were formatted before the fork.
-        unsafe { command.pre_exec(move || enter(&users, &groups, &childs)) };
-        Ok((PORTS, Box::new(move || receive_listeners(&ours))))
-    }
-
-    fn enter(users: &str, groups: &str, gateway: &UnixStream) -> io::Result<()> {
-        // SAFETY: the child has one thread, and its descriptor table is not among what is unshared.
-        unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) }?;
-        write(c"/proc/self/setgroups", "deny")?;
-        write(c"/proc/self/uid_map", users)?;
-        write(c"/proc/self/gid_map", groups)?;
-        let socket = || net::socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC, None);
-        let (secure, plain) = (socket()?, socket()?);
-        raise_loopback(&secure)?;
-        for (listener, port) in [(&secure, PORTS.secure), (&plain, PORTS.plain_and_sockets)] {
-            net::bind(listener, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))?;
-            net::listen(listener, 256)?;
-        }
-        let listeners = [secure.as_fd(), plain.as_fd()];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&listeners));
-        net::sendmsg(gateway, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
-        Ok(())
-    }
-
-    fn write(file: &CStr, text: &str) -> io::Result<()> {
-        rustix::io::write(rustix::fs::open(file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?, text.as_bytes())?;
-        Ok(())
-    }
-
-    fn raise_loopback(socket: &OwnedFd) -> io::Result<()> {
-        // SAFETY: all zeroes is a valid `ifreq`.
-        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-        request.ifr_name.iter_mut().zip(b"lo").for_each(|(slot, byte)| *slot = *byte as libc::c_char);
-        request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as libc::c_short;
-        // SAFETY: SIOCSIFFLAGS reads one `ifreq`.
-        match unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
-    }
-
-    fn receive_listeners(child: &UnixStream) -> io::Result<Listeners> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        net::recvmsg(
-            child,
-            &mut [IoSliceMut::new(&mut [0])],
-            &mut control,
-            RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT,
-        )?;
-        if let Some(RecvAncillaryMessage::ScmRights(mut sockets)) = control.drain().next()
-            && let (Some(secure), Some(plain)) = (sockets.next(), sockets.next())
-        {
-            return Ok(Listeners { secure: secure.into(), plain_and_sockets: plain.into() });
-        }
-        Err(io::Error::other("the browser's namespace sent no listeners"))
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod namespace {
-    use super::*;
-
-    pub fn try_namespace() -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub(super) fn arrange(_: &mut Command) -> io::Result<(Ports, Pending)> {
-        Err(io::ErrorKind::Unsupported.into())
     }
 }

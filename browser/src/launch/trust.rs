@@ -9,12 +9,19 @@ use std::{
 const PEM_END: &str = "-----END CERTIFICATE-----";
 
 pub(super) fn create(store: &Path, authorities: &[PathBuf]) -> Result<(), String> {
+    if !super::system::TRUSTS_NSS {
+        return Err("Chromium reads this system's keychain; add the authority there, and remove the setting".into());
+    }
     certutil(store, &["-N", "--empty-password"])?;
     let mut count = 0;
     for file in authorities {
-        let pem = fs::read_to_string(file).map_err(|error| format!("{} cannot be read: {error}", file.display()))?;
+        let bytes = fs::read(file).map_err(|error| format!("{} cannot be read: {error}", file.display()))?;
+        let pem = String::from_utf8_lossy(&bytes);
         if !pem.contains(PEM_END) {
-            return Err(format!("{} holds no PEM certificate", file.display()));
+            return Err(format!(
+                "{} holds no PEM certificate; `openssl x509 -inform der` converts a binary one",
+                file.display()
+            ));
         }
         // certutil takes one certificate at a time, and a file may be a bundle.
         for certificate in pem.split_inclusive(PEM_END).filter(|part| part.ends_with(PEM_END)) {

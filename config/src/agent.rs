@@ -2,7 +2,8 @@
 
 use std::{fmt, path::PathBuf, str::FromStr};
 
-use chaperone_policy::{Invalid, Policy, deserialize_from_str};
+use chaperone_policy::{Invalid, Policy, present, text_settings};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
@@ -21,12 +22,12 @@ pub const TOOLS: [&str; 7] = [
     "browser_exec",
 ];
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
     /// Absent: a token is made at first start and kept in the data folder.
     pub token_env: Option<String>,
-    /// The only folder that the agent's commands read and write. Filled in by loading.
+    /// The only folder that the agent's commands read and write. Absent: one in the data folder.
     pub workspace: PathBuf,
     /// This agent's share of `browser.max_sessions`.
     pub max_sessions: Option<usize>,
@@ -34,7 +35,11 @@ pub struct Agent {
     pub chat: Vec<ChannelName>,
     /// Whether it may keep its own cookies and storage from session to session.
     pub profiles: bool,
+    /// Servers whose every tool it may use. With neither this nor `mcp_tools`, it has the built-in `browser`.
+    #[serde(deserialize_with = "present")]
     mcp_servers: Option<Vec<ServerName>>,
+    /// Single tools that it may use, such as `mcp__browser__browser_snapshot`.
+    #[serde(deserialize_with = "present")]
     mcp_tools: Option<Vec<ToolName>>,
     pub policy: Policy,
 }
@@ -48,8 +53,11 @@ impl Agent {
 
     /// Whether the agent's lists name this tool or its server.
     pub fn may_call(&self, tool: &ToolName) -> bool {
-        self.mcp_servers.iter().flatten().any(|server| *server == tool.server)
-            || self.mcp_tools.iter().flatten().any(|listed| listed == tool)
+        self.lists_whole(&tool.server) || self.mcp_tools.iter().flatten().any(|listed| listed == tool)
+    }
+
+    pub(crate) fn lists_whole(&self, server: &ServerName) -> bool {
+        self.mcp_servers.iter().flatten().any(|listed| listed == server)
     }
 
     /// The servers that the agent's lists name, whole or by a tool.
@@ -97,4 +105,4 @@ impl fmt::Display for AgentName {
     }
 }
 
-deserialize_from_str!(AgentName);
+text_settings!(AgentName);

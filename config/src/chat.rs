@@ -2,19 +2,24 @@
 
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
-use chaperone_policy::{Invalid, deserialize_from_str};
+use chaperone_policy::{Invalid, text_settings};
 use regex::Regex;
+use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::{Host, Url};
 
 use crate::{ConfigError, token_from_env};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Channel(#[serde(with = "serde_yaml::with::singleton_map")] pub Service);
+pub struct Channel(
+    #[serde(with = "serde_yaml::with::singleton_map")]
+    #[schemars(with = "Service")]
+    pub Service,
+);
 
-#[derive(Debug, Clone, PartialEq, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 pub enum Service {
     Slack(Slack),
@@ -23,7 +28,7 @@ pub enum Service {
     Webhook(Webhook),
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Slack {
     pub token_env: Variable,
@@ -36,7 +41,7 @@ pub struct Slack {
     pub api_url: ServiceUrl,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Telegram {
     pub token_env: Variable,
@@ -47,7 +52,7 @@ pub struct Telegram {
     pub api_url: ServiceUrl,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Discord {
     pub token_env: Variable,
@@ -58,7 +63,7 @@ pub struct Discord {
     pub api_url: ServiceUrl,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     pub secret_env: Variable,
@@ -144,7 +149,7 @@ impl fmt::Debug for ServiceUrl {
     }
 }
 
-deserialize_from_str!(ServiceUrl);
+text_settings!(ServiceUrl);
 
 /// Defines text settings of a fixed shape. The error does not quote the value, which may be a misplaced token.
 macro_rules! shaped {
@@ -182,7 +187,7 @@ macro_rules! shaped {
             }
         }
 
-        deserialize_from_str!($name);
+        text_settings!($name => ["string", "integer"]);
     )*};
 }
 

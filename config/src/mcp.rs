@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, str::FromStr};
 
-use chaperone_policy::{Invalid, deserialize_from_str, keywords};
+use chaperone_policy::{Invalid, keywords, text_settings};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::TOOLS;
@@ -10,13 +11,13 @@ use crate::TOOLS;
 /// In `args` or `env`, this stands for the DevTools address of a guarded session.
 pub const CDP_URL: &str = "{cdp_url}";
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mcp {
     pub servers: BTreeMap<ServerName, Server>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
     #[serde(default)]
@@ -32,8 +33,9 @@ pub struct Server {
     pub keeps_processes: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum Transport {
     #[default]
     Stdio,
@@ -110,4 +112,4 @@ impl fmt::Display for ToolName {
 }
 
 keywords!(Transport);
-deserialize_from_str!(ServerName, ToolName);
+text_settings!(ServerName, ToolName);

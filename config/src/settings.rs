@@ -2,42 +2,51 @@
 
 use std::{
     collections::BTreeMap,
-    net::{IpAddr, Ipv4Addr, SocketAddr},
+    net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     time::Duration,
 };
 
-use chaperone_policy::{Host, keywords};
+use chaperone_policy::{keywords, present};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use crate::{
     Agent, AgentName,
     chat::{Channel, ChannelName},
+    egress::Egress,
     mcp::Mcp,
     serving::{LogFormat, Node, Tls},
 };
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// An address and a port.
     pub listen: SocketAddr,
     /// The address by which others reach the gateway, where that is not `listen`.
     pub public_url: Option<Url>,
+    #[serde(deserialize_with = "present")]
     pub tls: Option<Tls>,
+    /// The database, the agents' tokens and their workspaces.
     pub data_dir: PathBuf,
     /// A PostgreSQL database that several gateways share. Absent: SQLite in the data folder.
+    #[serde(deserialize_with = "present")]
     pub database_url: Option<Url>,
     pub node: Node,
     pub log_format: LogFormat,
+    /// The variable that holds the owner's token. Absent: one is made at first start, and shown once.
     pub owner_token_env: Option<String>,
     /// The variable that holds the key for saved logins. Absent: a key file in the data folder.
     pub login_key_env: Option<String>,
     /// How long a hold waits for the owner.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub approval_timeout: Duration,
     /// How long the trace and its pictures are kept. Absent: for good.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub trace_retention: Option<Duration>,
     pub browser: Browser,
     pub egress: Egress,
@@ -73,14 +82,16 @@ impl Default for Config {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Browser {
+    /// Absent: the headless shell if it is installed, then any Chromium or Chrome.
     pub executable: Option<PathBuf>,
     /// The DevTools address of a browser elsewhere, in which sessions then run.
     pub remote: Option<Url>,
     pub max_sessions: usize,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub session_lifetime: Duration,
     /// How many unused browsers wait for the next session.
     pub warm: usize,
@@ -104,8 +115,9 @@ impl Default for Browser {
 }
 
 /// What keeps the browser behind its proxy.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum Isolation {
     /// A namespace where the machine allows one, otherwise flags.
     Auto,
@@ -114,12 +126,3 @@ pub enum Isolation {
 }
 
 keywords!(Isolation);
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Egress {
-    /// Empty: the machine's own.
-    pub dns_servers: Vec<SocketAddr>,
-    /// Fixed answers for names. They meet the address guard like any other answer.
-    pub hosts: BTreeMap<Host, IpAddr>,
-}

@@ -10,9 +10,9 @@ use std::{
 use ipnet::IpNet;
 
 use crate::{
-    deserialize_from_str,
     host::{Host, split_port, without_scheme},
     text::Invalid,
+    text_settings,
 };
 
 /// An address that passed the guard. The dialer accepts nothing else, and only [`AddressGuard::pin`] makes one.
@@ -200,4 +200,4 @@ impl FromStr for PrivateDestination {
     }
 }
 
-deserialize_from_str!(PrivateDestination);
+text_settings!(PrivateDestination);

@@ -2,15 +2,16 @@
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    deserialize_from_str,
     host::{Host, split_port, without_scheme},
     text::Invalid,
+    text_settings,
 };
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct DomainList(Vec<Entry>);
 
@@ -19,8 +20,17 @@ impl DomainList {
         Self(vec![Entry::CommonCdns])
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn covers_everything(&self) -> bool {
         self.0.contains(&Entry::Any)
+    }
+
+    /// Whether an entry other than `"*"` covers `host`.
+    pub fn names(&self, host: &Host) -> bool {
+        self.0.iter().any(|entry| *entry != Entry::Any && entry.covers(host))
     }
 
     /// The first entry that covers `host`, as it would be written.
@@ -97,4 +107,4 @@ impl fmt::Display for Entry {
     }
 }
 
-deserialize_from_str!(Entry);
+text_settings!(Entry);

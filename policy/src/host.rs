@@ -4,7 +4,7 @@ use std::{fmt, net::IpAddr, str::FromStr};
 
 use url::Url;
 
-use crate::{Invalid, deserialize_from_str};
+use crate::{Invalid, text_settings};
 
 /// A host in its one canonical spelling: lower case, punycode, no trailing dot, IPv4 in dotted decimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -48,6 +48,11 @@ impl Host {
         }
     }
 
+    /// Whether this is a name below a public suffix, unlike `wiki` or `metadata.google.internal`.
+    pub fn is_in_public_dns(&self) -> bool {
+        self.name().and_then(|name| psl::domain(name.as_bytes())).is_some_and(|site| site.suffix().is_known())
+    }
+
     /// Whether unrelated parties can register names below this one, as with `com` or `github.io`.
     pub fn is_public_suffix(&self) -> bool {
         self.name().is_some_and(|name| psl::suffix(name.as_bytes()).is_some_and(|s| s.is_known() && s == name))
@@ -87,7 +92,7 @@ impl serde::Serialize for Host {
     }
 }
 
-deserialize_from_str!(Host);
+text_settings!(Host);
 
 /// Splits `host:port`, leaving a bare IPv6 address whole.
 pub(crate) fn split_port(text: &str) -> Result<(&str, Option<u16>), Invalid> {

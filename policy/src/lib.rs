@@ -9,6 +9,7 @@ pub mod secrets;
 pub mod total;
 
 mod admission;
+mod bypass;
 mod domains;
 mod host;
 mod request;
@@ -17,9 +18,10 @@ mod settings;
 mod text;
 
 pub use admission::{Admission, Blocked, Purpose, Scope};
+pub use bypass::Bypass;
 pub use domains::DomainList;
 pub use host::Host;
 pub use request::{Kind, Request};
 pub use rule::{Rule, Then};
 pub use settings::{Capability, Network, OnOutside, Policy};
-pub use text::{Invalid, deserialize_parsed, one_line, shorten};
+pub use text::{Invalid, deserialize_parsed, one_line, present, shorten};

@@ -2,27 +2,31 @@
 
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatchPattern;
 
 use crate::{
-    Host, Request, deserialize_from_str,
+    Host, Request,
     host::{split_port, without_scheme},
     request::decode,
     text::Invalid,
+    text_settings,
 };
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// An optional method, then a host and path, such as `POST example.com/drafts/*`.
     #[serde(rename = "match")]
     pattern: Pattern,
     pub then: Then,
 }
 
 /// Ordered by precedence: of several matching rules, the greatest decides.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum Then {
     Allow,
     Hold,
@@ -107,5 +111,5 @@ impl FromStr for Pattern {
     }
 }
 
-deserialize_from_str!(Pattern);
+text_settings!(Pattern);
 crate::keywords!(Then);

@@ -1,25 +1,34 @@
 //! One agent's policy, as written in YAML.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{DomainList, Rule, Then, address::PrivateDestination, keywords, money::Limits};
+use crate::{DomainList, Rule, Then, address::PrivateDestination, keywords, money::Limits, present};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// `false` lifts the domain lists and `network`, and nothing else.
     pub enabled: bool,
+    /// `prompt`: the first visit to each allowed site in a session needs approval.
     pub network: Network,
-    /// Absent: a session is bound to the site of the first URL it opens.
+    /// Hosts to visit and write to, with their subdomains. Absent: a session is bound to the first site that it opens.
     #[serde(deserialize_with = "present")]
     pub allow_domains: Option<DomainList>,
+    /// Wins over every list, rule and approval.
     pub deny_domains: DomainList,
+    /// Hosts that a page may only read from. `common-cdns` is a built-in list of library and font hosts.
     pub resource_domains: DomainList,
+    /// Non-public destinations: an address, a host name or a CIDR range, with an optional port.
     pub allow_private: Vec<PrivateDestination>,
+    /// What happens when a page leads its tab to a host that is not allowed.
     pub on_outside: OnOutside,
     pub capabilities: Vec<Capability>,
+    /// The most that one approval may cost, by currency, such as `{USD: 200}`.
     #[serde(deserialize_with = "present")]
+    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
     pub max_total: Option<Limits>,
+    /// Of several that match a request, `deny` beats `hold` beats `allow`.
     pub rules: Vec<Rule>,
 }
 
@@ -73,24 +82,27 @@ impl Default for Policy {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum Network {
     Allow,
     Prompt,
     Deny,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum OnOutside {
     Close,
     Stay,
     Ask,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
+#[schemars(rename_all = "snake_case")]
 pub enum Capability {
     Script,
     Storage,
@@ -100,8 +112,3 @@ pub enum Capability {
 }
 
 keywords!(Network, OnOutside, Capability);
-
-/// A key that is written but left empty must not read as an absent one, which would allow more.
-fn present<'de, T: Deserialize<'de>, D: serde::Deserializer<'de>>(de: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(de).map(Some)
-}

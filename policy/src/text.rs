@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData, str::FromStr};
 
 use regex::Regex;
-use serde::{Deserializer, de};
+use serde::{Deserialize, Deserializer, de};
 
 /// A setting that cannot be understood: one line that quotes it and gives the right spelling.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -70,6 +70,11 @@ pub fn deserialize_parsed<'de, T: FromStr<Err = Invalid>, D: Deserializer<'de>>(
     de.deserialize_str(Parsed(PhantomData))
 }
 
+/// For a key that, written but left empty, must not read as an absent one, which would allow more.
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(de: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(de).map(Some)
+}
+
 /// Implements `Deserialize` through `FromStr`.
 #[macro_export]
 macro_rules! deserialize_from_str {
@@ -79,6 +84,28 @@ macro_rules! deserialize_from_str {
                 $crate::deserialize_parsed(de)
             }
         }
+    )*};
+}
+
+/// Settings that are read through `FromStr`, and are text in the schema unless another type is given.
+#[macro_export]
+macro_rules! text_settings {
+    ($($type:ty),*) => { $crate::text_settings!($($type),* => "string"); };
+    ($($type:ty),* => $kind:tt) => {$(
+        impl schemars::JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": $kind })
+            }
+        }
+        $crate::deserialize_from_str!($type);
     )*};
 }
 

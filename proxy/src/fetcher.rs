@@ -63,7 +63,7 @@ impl Fetcher {
         // Chromium does not decode a body that it is handed.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         headers.extend(length.map(|length| (CONTENT_LENGTH, length.into())));
-        let stream = self.dialer.dial(gatekeeper, &to).await?;
+        let (stream, _) = self.dialer.dial(gatekeeper, &to).await?;
         if !is_secure {
             return exchange(stream, request).await;
         }

@@ -84,7 +84,7 @@ impl<G: Gatekeeper, T: Transport> tower_service::Service<Uri> for Connector<G, T
         let parts = self.0.clone();
         Box::pin(async move {
             let (gatekeeper, dialer) = &*parts;
-            Ok(TokioIo::new(dialer.dial(&**gatekeeper, &destination(&uri, false)?).await?))
+            Ok(TokioIo::new(dialer.dial(&**gatekeeper, &destination(&uri, false)?).await?.0))
         })
     }
 }

@@ -4,22 +4,25 @@
 //! stay opaque, so sites see Chromium's own TLS and Chromium checks their certificates.
 
 mod dialer;
+mod fallback;
 mod fetcher;
 mod forward;
 mod resolver;
 mod server;
 mod tunnel;
+mod upstream;
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 
 use chaperone_policy::{
     Host,
     address::{PinnedAddr, RefusedAddress},
 };
-pub use dialer::{DialError, Dialer, Tcp, Transport};
+pub use dialer::{DialError, Dialer, Route, Tcp, Transport};
 pub use fetcher::Fetcher;
-pub use resolver::Resolver;
+pub use resolver::{Resolver, Unresolved};
 pub use server::{HELLO_HOST, Lane, Proxy};
+pub use upstream::{Upstream, UpstreamError};
 
 /// The session's side of the proxy: it makes every decision and hears every result.
 pub trait Gatekeeper: Send + Sync + 'static {
@@ -28,7 +31,7 @@ pub trait Gatekeeper: Send + Sync + 'static {
 
     fn pin(&self, to: &Destination, answers: &[IpAddr]) -> Result<Vec<PinnedAddr>, RefusedAddress>;
 
-    fn dialled(&self, _to: &Destination, _rule: &str, _result: Result<SocketAddr, &DialError>) {}
+    fn dialled(&self, _to: &Destination, _rule: &str, _result: Result<Route, &DialError>) {}
 
     /// Asked before each piece that the browser writes to a WebSocket. The bytes wait meanwhile; `false` closes it.
     fn may_send(&self, socket: &Socket) -> impl Future<Output = bool> + Send;

@@ -59,9 +59,7 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
         password: Option<&SecretString>,
         stop: CancellationToken,
     ) -> Arc<Self> {
-        let basic = |password: &SecretString| {
-            format!("Basic {}", STANDARD.encode(format!("browser:{}", password.expose_secret())))
-        };
+        let basic = |password: &SecretString| basic_authorization(&format!("browser:{}", password.expose_secret()));
         Arc::new(Self {
             forwarder: watch::Sender::new(Forwarder::new(gatekeeper.clone(), dialer.clone()).into()),
             authorization: password.map(|password| basic(password).into()),
@@ -126,14 +124,16 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
             let forwarder = self.forwarder.borrow().clone();
             return forwarder.forward(request).await;
         }
-        let Ok(site) = self.dialer.dial(&*self.gatekeeper, &to).await else { return Ok(empty(StatusCode::FORBIDDEN)) };
-        let (gatekeeper, mut changes, address) =
-            (self.gatekeeper.clone(), self.forwarder.subscribe(), site.peer_addr()?);
+        let Ok((site, route)) = self.dialer.dial(&*self.gatekeeper, &to).await else {
+            return Ok(empty(StatusCode::FORBIDDEN));
+        };
+        let (gatekeeper, mut changes) = (self.gatekeeper.clone(), self.forwarder.subscribe());
+        let address = route.checked().map(|addr| addr.get().ip());
         self.spawn(async move {
             let revoked = async {
                 while changes.changed().await.is_ok()
                     && gatekeeper.admit(&to).await.is_some()
-                    && gatekeeper.pin(&to, &[address.ip()]).is_ok()
+                    && gatekeeper.pin(&to, address.as_slice()).is_ok()
                 {}
             };
             tokio::select! {
@@ -153,6 +153,10 @@ impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
 pub(crate) fn destination(uri: &Uri, is_socket: bool) -> Result<Destination, Hangup> {
     let host = uri.host().ok_or("not a proxy request")?.parse()?;
     Ok(Destination { host, port: uri.port_u16().unwrap_or(80), is_socket })
+}
+
+pub(crate) fn basic_authorization(credentials: &str) -> String {
+    format!("Basic {}", STANDARD.encode(credentials))
 }
 
 pub(crate) fn empty(status: StatusCode) -> Reply {

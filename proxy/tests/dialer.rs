@@ -1,21 +1,18 @@
-//! The dialer against a DNS server of the test's own. The transport only records: nothing is dialled.
+//! The dialer against a DNS server of the test's own. The transport only records: no answer is ever dialled.
 #![cfg(test)]
 
-use std::{
-    collections::BTreeMap,
-    io,
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, io, net::IpAddr, sync::Arc};
 
 use chaperone_policy::address::{AddressGuard, PinnedAddr, RefusedAddress};
-use chaperone_proxy::{Destination, DialError, Dialer, Gatekeeper, Resolver, Socket, Transport};
+use chaperone_proxy::{
+    Destination, DialError, Dialer, Gatekeeper, Resolver, Route, Socket, Transport, Upstream, UpstreamError,
+};
 use hickory_resolver::proto::{
     op::Message,
     rr::{RData, Record, RecordType, rdata::A},
 };
 use parking_lot::Mutex;
-use tokio::net::{TcpStream, UdpSocket};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
 #[derive(Default)]
 struct Recorder(Mutex<Vec<String>>);
@@ -27,6 +24,18 @@ impl Transport for Recorder {
     }
 }
 
+/// Never gets through to the first address. In place of any other, connects to a listener of the test's own.
+struct FirstHangs(TcpListener);
+
+impl Transport for FirstHangs {
+    async fn connect(&self, addr: PinnedAddr) -> io::Result<TcpStream> {
+        if addr.get().ip().to_string() == "93.184.216.34" {
+            std::future::pending::<()>().await;
+        }
+        TcpStream::connect(self.0.local_addr()?).await
+    }
+}
+
 struct AllButUnlisted;
 
 impl Gatekeeper for AllButUnlisted {
@@ -35,10 +44,9 @@ impl Gatekeeper for AllButUnlisted {
     }
 
     fn pin(&self, to: &Destination, answers: &[IpAddr]) -> Result<Vec<PinnedAddr>, RefusedAddress> {
-        AddressGuard { allow_private: &[], own_ports: &[] }.pin(&to.host, to.port, answers)
+        AddressGuard { allow_private: &["dev.example".parse().unwrap()], own_ports: &[] }
+            .pin(&to.host, to.port, answers)
     }
-
-    fn dialled(&self, _: &Destination, _: &str, _: Result<SocketAddr, &DialError>) {}
 
     async fn may_send(&self, _: &Socket) -> bool {
         false
@@ -65,14 +73,15 @@ async fn dialer(answers: &'static [&[&str]]) -> (Dialer<Recorder>, Arc<Mutex<Vec
             socket.send_to(&message.to_vec().unwrap(), peer).await.unwrap();
         }
     });
-    (Dialer { resolver, transport: Recorder::default() }, asked)
+    (Dialer::new(resolver, Recorder::default()), asked)
+}
+
+fn to(host: &str) -> Destination {
+    Destination { host: host.parse().unwrap(), port: 443, is_socket: false }
 }
 
 async fn dial(dialer: &Dialer<Recorder>, host: &str) -> DialError {
-    dialer
-        .dial(&AllButUnlisted, &Destination { host: host.parse().unwrap(), port: 443, is_socket: false })
-        .await
-        .unwrap_err()
+    dialer.dial(&AllButUnlisted, &to(host)).await.unwrap_err()
 }
 
 #[tokio::test]
@@ -93,4 +102,38 @@ async fn nothing_is_dialled_for_a_mixed_answer_an_unlisted_name_or_a_special_lit
     assert!(matches!(dial(&dialer, "unlisted.example").await, DialError::NotAdmitted));
     assert!(dialer.transport.0.lock().is_empty());
     assert_eq!(*asked.lock(), ["mixed.example."]);
+}
+
+#[tokio::test]
+async fn an_address_that_hangs_gives_way_to_the_next() {
+    let (Dialer { resolver, .. }, _) = dialer(&[&["93.184.216.34", "93.184.216.35"]]).await;
+    let dialer = Dialer::new(resolver, FirstHangs(TcpListener::bind("127.0.0.1:0").await.unwrap()));
+    let (_, route) = dialer.dial(&AllButUnlisted, &to("slow.example")).await.unwrap();
+    assert!(matches!(route, Route::Direct(addr) if addr.get().to_string() == "93.184.216.35:443"), "{route:?}");
+}
+
+#[tokio::test]
+async fn an_answer_from_vpn_software_is_refused_with_its_cause_and_setting() {
+    let (dialer, _) = dialer(&[&["198.18.0.7"]]).await;
+    let refusal = dial(&dialer, "shop.example").await.to_string();
+    assert!(refusal.contains("VPN software") && refusal.contains(r#"`allow_private: ["198.18.0.0/15"]`"#), "{refusal}");
+    assert!(dialer.transport.0.lock().is_empty());
+}
+
+#[tokio::test]
+async fn only_loopback_and_the_bypass_list_go_round_a_proxy_even_when_it_is_down() {
+    let answers: &[&[&str]] = &[&["127.0.0.1"], &["93.184.216.1"], &["93.184.217.1"], &["93.184.216.2"], &[]];
+    let (mut dialer, _) = dialer(answers).await;
+    dialer.upstream = Some(Upstream {
+        host: "proxy.example".parse().unwrap(),
+        port: 3128,
+        credentials: None,
+        bypass: ["*.corp.example", "93.184.217.0/24"].map(|entry| entry.parse().unwrap()).into(),
+        by_name: Default::default(),
+    });
+    for host in ["dev.example", "wiki.corp.example", "partner.example"] {
+        assert!(matches!(dial(&dialer, host).await, DialError::Unreachable(_)), "{host}");
+    }
+    assert!(matches!(dial(&dialer, "notcorp.example").await, DialError::Upstream(UpstreamError::Unresolved(_))));
+    assert_eq!(*dialer.transport.0.lock(), ["127.0.0.1:443", "93.184.216.1:443", "93.184.217.1:443"]);
 }

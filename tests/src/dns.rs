@@ -1,4 +1,4 @@
-//! A DNS server that answers every name with 127.0.0.1, so that no test can reach another machine.
+//! A DNS server that answers every name with 127.0.0.1, so that no test can reach another machine, until told otherwise.
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -6,7 +6,7 @@ use std::{
 };
 
 use hickory_resolver::proto::{
-    op::Message,
+    op::{Message, ResponseCode},
     rr::{RData, Record, RecordType, rdata::A},
 };
 use parking_lot::Mutex;
@@ -15,12 +15,22 @@ use tokio::net::UdpSocket;
 pub struct Dns {
     pub address: SocketAddr,
     asked: Arc<Mutex<Vec<String>>>,
+    answer: Arc<Mutex<Answer>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Answer {
+    Address(Ipv4Addr),
+    NoSuchName,
+    Refused,
+    Silence,
 }
 
 impl Dns {
     pub async fn start() -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
-        let this = Self { address: socket.local_addr().unwrap(), asked: Arc::default() };
+        let answer = Arc::new(Mutex::new(Answer::Address(Ipv4Addr::LOCALHOST)));
+        let this = Self { address: socket.local_addr().unwrap(), asked: Arc::default(), answer: answer.clone() };
         let asked = this.asked.clone();
         tokio::spawn(async move {
             let mut buffer = [0; 1500];
@@ -28,13 +38,24 @@ impl Dns {
                 let mut message = Message::from_vec(&buffer[..length]).unwrap().into_response();
                 let query = message.queries[0].clone();
                 asked.lock().push(query.name().to_string().trim_end_matches('.').to_owned());
-                if query.query_type() == RecordType::A {
-                    message.add_answer(Record::from_rdata(query.name().clone(), 60, RData::A(A(Ipv4Addr::LOCALHOST))));
+                match *answer.lock() {
+                    Answer::Address(ip) if query.query_type() == RecordType::A => {
+                        message.add_answer(Record::from_rdata(query.name().clone(), 60, RData::A(A(ip))));
+                    }
+                    Answer::Address(_) => {}
+                    Answer::NoSuchName => message.metadata.response_code = ResponseCode::NXDomain,
+                    Answer::Refused => message.metadata.response_code = ResponseCode::Refused,
+                    Answer::Silence => continue,
                 }
                 socket.send_to(&message.to_vec().unwrap(), peer).await.unwrap();
             }
         });
         this
+    }
+
+    /// From now on, for every name. A gateway remembers an address for a minute.
+    pub fn answer(&self, answer: Answer) {
+        *self.answer.lock() = answer;
     }
 
     /// The distinct names that it was asked for, sorted.

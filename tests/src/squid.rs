@@ -44,7 +44,9 @@ impl Squid {
     /// The distinct requests that have ended, as "STATUS METHOD TARGET", sorted.
     pub fn log(&self) -> Vec<String> {
         let log = fs::read_to_string(self.folder.path().join("log")).unwrap_or_default();
-        std::collections::BTreeSet::from_iter(log.lines().map(str::to_owned)).into_iter().collect()
+        // The connection that found Squid listening has status 0.
+        let requests = log.lines().filter(|line| !line.starts_with("0 ")).map(str::to_owned);
+        std::collections::BTreeSet::from_iter(requests).into_iter().collect()
     }
 
     async fn with(settings: &str) -> Self {

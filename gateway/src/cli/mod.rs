@@ -3,7 +3,9 @@
 mod approvals;
 mod browse;
 mod client;
+mod completions;
 mod doctor;
+mod init;
 mod login;
 mod owner;
 mod policy;
@@ -18,7 +20,7 @@ use std::{
 };
 
 use chaperone_config::{AgentName, Config};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueHint};
 
 use crate::{GUIDE, command::reference};
 
@@ -37,7 +39,7 @@ const AFTER_HELP: &str = "Every browser command works here too, as in `chaperone
 #[derive(Args, Default)]
 struct Options {
     /// The configuration; without one, safe defaults and one agent
-    #[arg(long, global = true, value_name = "FILE", env = "CHAPERONE_CONFIG")]
+    #[arg(long, global = true, value_name = "FILE", env = "CHAPERONE_CONFIG", value_hint = ValueHint::FilePath)]
     config: Option<PathBuf>,
     /// Which agent, if there are several
     #[arg(long, global = true, value_name = "NAME", env = "CHAPERONE_AGENT")]
@@ -46,6 +48,8 @@ struct Options {
 
 #[derive(Subcommand)]
 enum Action {
+    /// Write a commented configuration (chaperone.yaml, or --config), and show how to connect an MCP client
+    Init,
     /// Run the gateway
     Serve {
         /// Started for an agent: print no credential, and stop when idle
@@ -71,6 +75,10 @@ enum Action {
     Owner(owner::Action),
     /// Say what this machine can do, and the remedy for each thing it cannot
     Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the configuration's JSON Schema
+    Schema,
     /// Print the guide for agents
     Guide {
         /// Print the command reference instead, in Markdown
@@ -99,6 +107,9 @@ pub fn main() -> ExitCode {
 fn run(Cli { options, action }: Cli) -> anyhow::Result<ExitCode> {
     match action {
         Action::Guide { reference } => say(if reference { reference::markdown() } else { GUIDE.into() }.trim_end()),
+        Action::Init => init::run(options.config.as_deref())?,
+        Action::Completions { shell } => say(completions::script(shell)),
+        Action::Schema => say(format!("{:#}", chaperone_config::schema())),
         Action::Serve { background } => {
             tokio::runtime::Runtime::new()?.block_on(serve::run(options.config()?, background))?
         }

@@ -92,13 +92,14 @@ impl Explain {
             }
         };
         let guard = AddressGuard { allow_private: &policy.allow_private, own_ports: &[config.listen.port()] };
-        let known = request.host.ip().or_else(|| config.egress.hosts.get(&request.host).copied());
-        let address =
-            match known.map(|ip| guard.pin(&request.host, request.url.port_or_known_default().unwrap_or(80), &[ip])) {
-                Some(Err(refused)) => return Ok(vec![format!("refused: {refused}")]),
-                Some(Ok(_)) => "  address: allowed",
-                None => "  address: checked when the name is resolved",
-            };
+        let fixed = config.egress.hosts.get(&request.host).map(|addresses| addresses.0.clone());
+        let known = request.host.ip().map(|ip| vec![ip]).or(fixed);
+        let port = request.url.port_or_known_default().unwrap_or(80);
+        let address = match known.map(|answers| guard.pin(&request.host, port, &answers)) {
+            Some(Err(refused)) => return Ok(vec![format!("refused: {refused}")]),
+            Some(Ok(_)) => "  address: allowed",
+            None => "  address: checked when the name is resolved",
+        };
         let (mut history, now) = (History::default(), Instant::now());
         history.record(
             Input::Activation(Control { role: "button".into(), name: self.control.clone(), ..Control::default() }),

@@ -1,16 +1,13 @@
 //! The session as its proxy's gatekeeper: the last check before a connection leaves, whatever asked for it.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    time::Duration,
-};
+use std::{net::IpAddr, time::Duration};
 
 use chaperone_audit::{Kind, Outcome};
 use chaperone_policy::{
     Admission, Host, Purpose,
     address::{AddressGuard, PinnedAddr, RefusedAddress},
 };
-use chaperone_proxy::{Destination, DialError, Gatekeeper, Socket};
+use chaperone_proxy::{Destination, DialError, Gatekeeper, Route, Socket};
 use serde_json::json;
 
 use crate::{failure::Failure, reply::ChangeKind, session::Session};
@@ -43,12 +40,18 @@ impl Gatekeeper for Session {
         AddressGuard { allow_private, own_ports: &[self.guard.own_port] }.pin(&to.host, to.port, answers)
     }
 
-    fn dialled(&self, to: &Destination, rule: &str, result: Result<SocketAddr, &DialError>) {
+    fn dialled(&self, to: &Destination, rule: &str, result: Result<Route, &DialError>) {
         let Destination { host, port, .. } = to;
         let (outcome, failure) = match result {
-            Ok(address) => {
+            Ok(route) => {
                 self.guard.state.lock().has_connected = true;
-                let detail = json!({ "host": host, "port": port, "address": address, "rule": rule });
+                let detail = match route {
+                    Route::Direct(addr) => json!({ "host": host, "port": port, "address": addr.get(), "rule": rule }),
+                    Route::Proxied(addr) => {
+                        json!({ "host": host, "port": port, "address": addr.get(), "via": "proxy", "rule": rule })
+                    }
+                    Route::ByName(_) => json!({ "host": host, "port": port, "via": "proxy, by name", "rule": rule }),
+                };
                 return self.record(Kind::Connection, Outcome::Allowed, detail);
             }
             Err(DialError::Refused(refused)) => {

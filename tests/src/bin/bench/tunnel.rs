@@ -2,8 +2,7 @@
 
 use std::{
     io::{Read, Write},
-    net::{IpAddr, SocketAddr, TcpListener, TcpStream},
-    process::{Command, Stdio},
+    net::{IpAddr, TcpListener, TcpStream},
     sync::Arc,
     time::Instant,
 };
@@ -12,9 +11,8 @@ use chaperone_policy::{
     Admission, Policy, Purpose, Scope,
     address::{AddressGuard, PinnedAddr, RefusedAddress},
 };
-use chaperone_proxy::{Destination, DialError, Dialer, Gatekeeper, Lane, Proxy, Resolver, Socket, Tcp};
-use chaperone_tests::{eventually, free_port, process::Running};
-use rustix::process::Signal;
+use chaperone_proxy::{Destination, Dialer, Gatekeeper, Lane, Proxy, Resolver, Socket, Tcp};
+use chaperone_tests::squid::Squid;
 
 use crate::table::{advantage, figure, heading, median, milliseconds, row};
 
@@ -36,8 +34,6 @@ impl Gatekeeper for ByPolicy {
         AddressGuard { allow_private: &self.0.allow_private, own_ports: &[] }.pin(&to.host, to.port, answers)
     }
 
-    fn dialled(&self, _: &Destination, _: &str, _: Result<SocketAddr, &DialError>) {}
-
     async fn may_send(&self, _: &Socket) -> bool {
         false
     }
@@ -45,19 +41,8 @@ impl Gatekeeper for ByPolicy {
 
 pub async fn run() {
     let (origin, ours) = (serve_bytes(), start_proxy());
-    let (folder, theirs) = (tempfile::tempdir().unwrap(), free_port());
-    let settings = format!(
-        "http_port 127.0.0.1:{theirs}\nacl here dst 127.0.0.1\nhttp_access allow here\nhttp_access deny all\naccess_log none\n\
-         cache_log /dev/null\npid_filename none\npinger_enable off\ndns_nameservers 127.0.0.1\nvisible_hostname localhost\n"
-    );
-    std::fs::write(folder.path().join("squid.conf"), settings).unwrap();
-    let mut squid = Running::spawn(
-        Command::new("/usr/sbin/squid")
-            .args(["-N", "-n", "bench", "-f"])
-            .arg(folder.path().join("squid.conf"))
-            .stderr(Stdio::null()),
-    );
-    eventually("Squid starts", async || TcpStream::connect(("127.0.0.1", theirs)).ok()).await;
+    let squid = Squid::start().await;
+    let theirs = squid.port;
 
     let measure = move |megabytes, rounds| {
         let times: (Vec<_>, Vec<_>) =
@@ -65,7 +50,6 @@ pub async fn run() {
         [median(times.0), median(times.1)]
     };
     let (large, small) = tokio::task::spawn_blocking(move || (measure(MEGABYTES, 5), measure(0, 500))).await.unwrap();
-    squid.end(Signal::KILL);
     heading("Tunnels", &["What", "Chaperone", "Squid", "Ratio"]);
     let speed = large.map(|time| figure(f64::from(MEGABYTES) * 1000.0 / time));
     row(&["Throughput, MB/s", &speed[0], &speed[1], &advantage(large[0], [large[1]])]);
@@ -82,7 +66,7 @@ fn start_proxy() -> u16 {
     let resolver = Resolver::new(&["127.0.0.1:53".parse().unwrap()], Default::default()).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    Proxy::new(Arc::new(ByPolicy(policy)), Arc::new(Dialer { resolver, transport: Tcp }), None, Default::default())
+    Proxy::new(Arc::new(ByPolicy(policy)), Arc::new(Dialer::new(resolver, Tcp)), None, Default::default())
         .serve(listener, Lane::Secure)
         .unwrap();
     port

@@ -6,12 +6,15 @@ use utoipa::ToSchema;
 
 use crate::Prompt;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Approval {
     /// Random and unguessable.
     pub id: String,
     pub agent: String,
     pub session: String,
+    /// The node that holds the request.
+    #[serde(skip)]
+    pub node: String,
     pub state: State,
     pub created_at: String,
     pub expires_at: String,
@@ -19,18 +22,22 @@ pub struct Approval {
     /// The owner's reason for a denial, or why the hold lapsed.
     pub reason: Option<String>,
     #[serde(flatten)]
-    #[sqlx(json)]
     pub prompt: Prompt,
     /// What came of it, once approved.
-    #[sqlx(json(nullable))]
     pub outcome: Option<Outcome>,
     pub has_screenshot: bool,
 }
 
+impl Approval {
+    /// Whether it may still change: it waits for the owner, or for its outcome.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.state, State::Pending | State::Approved) && self.outcome.is_none()
+    }
+}
+
 /// `Pending` is left exactly once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
-#[sqlx(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
     Pending,

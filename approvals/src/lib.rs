@@ -4,11 +4,18 @@ pub mod chat;
 
 mod approval;
 mod desk;
+mod error;
+mod ledger;
+mod nodes;
 mod prompt;
+mod settling;
 mod store;
 mod ticket;
 
 pub use approval::{Approval, Delivery, Outcome, State};
-pub use desk::{Answer, Desk, DeskError, Question};
+pub use desk::{Desk, Question};
+pub use error::DeskError;
+pub use nodes::{Decision, Nodes};
 pub use prompt::{Claims, Field, HeldRequest, Prompt, Subject};
+pub use settling::Answer;
 pub use ticket::{Permit, Ticket, Verdict};

@@ -5,7 +5,7 @@ use std::{fmt, io, path::Path, str::FromStr};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use sqlx::{QueryBuilder, SqliteConnection};
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use crate::{AuditError, Database, event::Row};
 
@@ -26,6 +26,7 @@ pub(crate) struct Link {
 }
 
 const ROWS_PER_INSERT: usize = 1000;
+const COLUMNS: usize = 9;
 
 impl Head {
     pub(crate) fn read(file: &Path) -> Option<Self> {
@@ -73,7 +74,7 @@ impl Database {
     /// Numbers, links and inserts `rows`. The caller commits, and then writes the head that this returns.
     pub(crate) async fn extend_chain(
         &self,
-        transaction: &mut SqliteConnection,
+        transaction: &mut AnyConnection,
         rows: &mut [Row],
     ) -> Result<Head, AuditError> {
         let last = sqlx::query_as("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1");
@@ -86,20 +87,33 @@ impl Database {
             row.hash.clone_from(&head.hash);
         }
         for chunk in rows.chunks(ROWS_PER_INSERT) {
-            let mut insert = QueryBuilder::new("INSERT INTO events ");
-            insert.push_values(chunk, |mut values, row| {
-                values.push_bind(row.seq).push_bind(&row.at).push_bind(&row.agent).push_bind(&row.session);
-                values.push_bind(&row.approval).push_bind(&row.kind).push_bind(&row.outcome);
-                values.push_bind(&row.detail).push_bind(&row.hash);
-            });
-            insert.build().persistent(false).execute(&mut *transaction).await?;
+            let parameters: Vec<_> = (1..=chunk.len() * COLUMNS).map(|it| self.dialect.parameter(it)).collect();
+            let values: Vec<_> = parameters.chunks(COLUMNS).map(|row| row.join(",")).collect();
+            let mut insert = sqlx::query(AssertSqlSafe(format!("INSERT INTO events VALUES ({})", values.join("),("))));
+            for row in chunk {
+                insert = insert.bind(row.seq).bind(&row.at).bind(&row.agent).bind(&row.session).bind(&row.approval);
+                insert = insert.bind(&row.kind).bind(&row.outcome).bind(&row.detail).bind(&row.hash);
+            }
+            insert.persistent(false).execute(&mut *transaction).await?;
         }
         for row in rows.iter().filter(|row| row.jpeg.is_some()) {
             let upsert = "INSERT INTO pictures VALUES ($1, $2, $3) ON CONFLICT (sha256) DO UPDATE SET last_seq = $2";
-            sqlx::query(upsert).bind(row.picture()).bind(row.seq).bind(&row.jpeg).execute(&mut *transaction).await?;
+            sqlx::query(upsert)
+                .bind(row.picture())
+                .bind(row.seq)
+                .bind(row.jpeg.clone())
+                .execute(&mut *transaction)
+                .await?;
         }
         Ok(head)
     }
+}
+
+/// How many of `rows` an earlier attempt has stored. A commit can succeed and its answer be lost.
+pub(crate) async fn already_stored(transaction: &mut AnyConnection, rows: &[Row]) -> sqlx::Result<usize> {
+    let Some((index, last)) = rows.iter().enumerate().rfind(|(_, row)| !row.hash.is_empty()) else { return Ok(0) };
+    let select = sqlx::query("SELECT seq FROM events WHERE seq = $1 AND hash = $2").bind(last.seq).bind(&last.hash);
+    Ok(select.fetch_optional(transaction).await?.map_or(0, |_| index + 1))
 }
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {

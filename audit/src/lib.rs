@@ -2,6 +2,7 @@
 
 mod chain;
 mod database;
+mod dialect;
 mod event;
 mod query;
 mod retention;
@@ -19,11 +20,13 @@ pub use writer::Audit;
 pub enum AuditError {
     #[error("the database failed: {0}")]
     Database(#[from] sqlx::Error),
+    #[error("the database does not answer")]
+    Silent,
     #[error("the database cannot be brought up to date: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error("the trace's head file failed: {0}")]
     Head(#[from] std::io::Error),
-    #[error("the trace cannot be written; check the disk that holds the data folder")]
+    #[error("the trace cannot be written; check the database, and the disk that holds the data folder")]
     Unwritable,
     #[error("the trace does not verify: {0}")]
     Tampered(#[from] Fault),

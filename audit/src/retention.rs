@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
 use crate::{AuditError, Database, Kind, Outcome, chain::Link, event::Row, timestamp, verify::Walk};
 
@@ -18,7 +18,7 @@ impl Database {
     /// Removes one batch of what is older than `cutoff`, and returns how many events that was.
     pub(crate) async fn expire_oldest(&self, cutoff: SystemTime) -> Result<usize, AuditError> {
         let cutoff = timestamp(cutoff);
-        let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
+        let mut transaction = self.begin_alone().await?;
         let (mut walk, mut removed) = (Walk::start(&mut transaction).await?, 0);
         let rows = walk.next_rows(&mut transaction).await?;
         let expired: Vec<_> = rows.into_iter().take_while(|row| row.at < cutoff).collect();
@@ -51,7 +51,7 @@ impl Database {
 }
 
 /// The link of the newest event that retention has removed.
-pub(crate) async fn last_expired(connection: &mut SqliteConnection) -> sqlx::Result<Option<Link>> {
+pub(crate) async fn last_expired(connection: &mut AnyConnection) -> sqlx::Result<Option<Link>> {
     let select = "SELECT detail FROM events WHERE outcome = 'expired' AND kind = 'retention' ORDER BY seq DESC LIMIT 1";
     let detail: Option<String> = sqlx::query_scalar(select).fetch_optional(connection).await?;
     Ok(detail.and_then(|detail| serde_json::from_str::<Removal>(&detail).ok()).map(|removal| removal.last))

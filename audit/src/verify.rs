@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
 use crate::{
     AuditError, Database, Head,
@@ -36,7 +36,7 @@ pub enum Fault {
     Truncated { found: i64, expected: i64 },
     #[error("the trace was rewritten: event {0} is not the one that its head names")]
     Rewritten(i64),
-    #[error("trace.head is missing or damaged, so the end of the trace cannot be checked")]
+    #[error("the data folder's head file is missing or damaged, so the end of the trace cannot be checked")]
     NoHead,
     #[error("event {0} has expired, so that head cannot be checked; use a later one")]
     HeadExpired(i64),
@@ -66,7 +66,7 @@ impl Database {
         // Read first: a running gateway writes this file after its commit.
         let anchor = Head::read(&self.head_file);
         let heads = || anchor.iter().chain(&expected.head);
-        let mut snapshot = self.pool.begin().await?;
+        let mut snapshot = self.dialect.begin_snapshot(&self.pool).await?;
         let mut walk = Walk::start(&mut snapshot).await?;
         let expired = walk.link.clone();
         loop {
@@ -99,7 +99,7 @@ impl Database {
 }
 
 impl Walk {
-    pub async fn start(connection: &mut SqliteConnection) -> Result<Self, AuditError> {
+    pub async fn start(connection: &mut AnyConnection) -> Result<Self, AuditError> {
         let link = last_expired(connection).await?;
         let head = link.as_ref().map(Link::head).unwrap_or_default();
         let first: Option<i64> = sqlx::query_scalar("SELECT min(seq) FROM events").fetch_one(connection).await?;
@@ -110,12 +110,12 @@ impl Walk {
         }
     }
 
-    pub async fn next_rows(&self, connection: &mut SqliteConnection) -> sqlx::Result<Vec<Row>> {
+    pub async fn next_rows(&self, connection: &mut AnyConnection) -> sqlx::Result<Vec<Row>> {
         let select = sqlx::query_as("SELECT * FROM events WHERE seq > $1 ORDER BY seq LIMIT 2000");
         select.bind(self.head.seq).fetch_all(connection).await
     }
 
-    pub async fn step(&mut self, connection: &mut SqliteConnection, row: &Row) -> Result<(), AuditError> {
+    pub async fn step(&mut self, connection: &mut AnyConnection, row: &Row) -> Result<(), AuditError> {
         if row.seq - 1 > self.head.seq {
             return Err(Fault::Removed { first: self.head.seq + 1, last: row.seq - 1 }.into());
         }

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, SystemTime},
@@ -11,16 +11,24 @@ use std::{
 use serde_json::json;
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 
-use crate::{AuditError, Database, Entry, Kind, Outcome, chain::digest, event::Row, timestamp};
+use crate::{
+    AuditError, Database, Entry, Kind, Outcome,
+    chain::{already_stored, digest},
+    event::Row,
+    timestamp,
+};
 
 #[derive(Clone)]
 pub struct Audit {
     queue: mpsc::UnboundedSender<Job>,
     is_failing: Arc<AtomicBool>,
+    observer: Arc<OnceLock<Observer>>,
 }
+
+type Observer = Box<dyn Fn(&Entry) + Send + Sync>;
 
 enum Job {
     Append(Box<Row>),
@@ -31,16 +39,25 @@ enum Job {
 /// How long an entry that nobody waits for may stay in memory.
 const BATCH_TIME: Duration = Duration::from_millis(50);
 const BATCH_SIZE: usize = 1000;
+/// A server that has gone silent must count as failing.
+const WRITE_PATIENCE: Duration = Duration::from_secs(20);
 
 impl Audit {
     pub fn start(database: Database) -> Self {
         let (queue, jobs) = mpsc::unbounded_channel();
         let is_failing = Arc::default();
         tokio::spawn(write_batches(database, jobs, Arc::clone(&is_failing)));
-        Self { queue, is_failing }
+        Self { queue, is_failing, observer: Arc::default() }
     }
 
-    pub fn record(&self, Entry { agent, session, approval, kind, outcome, detail }: Entry) {
+    /// Shows every later entry to `observer` too. There is only one: the first.
+    pub fn observe(&self, observer: impl Fn(&Entry) + Send + Sync + 'static) {
+        self.observer.get_or_init(|| Box::new(observer));
+    }
+
+    pub fn record(&self, entry: Entry) {
+        self.observer.get().inspect(|observer| observer(&entry));
+        let Entry { agent, session, approval, kind, outcome, detail } = entry;
         self.append(Row { agent, session, approval, ..Row::new(kind, outcome, &detail) });
     }
 
@@ -82,53 +99,65 @@ impl Audit {
     }
 }
 
-async fn write_batches(database: Database, mut jobs: mpsc::UnboundedReceiver<Job>, is_failing: Arc<AtomicBool>) {
+async fn write_batches(database: Database, mut queue: mpsc::UnboundedReceiver<Job>, is_failing: Arc<AtomicBool>) {
     // Entries stay here until they are written, however many attempts that takes.
     let mut rows = Vec::new();
-    let mut deadline = Instant::now();
+    let mut deadline = None;
     loop {
-        let job = if rows.is_empty() { Ok(jobs.recv().await) } else { timeout_at(deadline, jobs.recv()).await };
-        let waiter = match job {
-            Ok(Some(Job::Append(row))) => {
-                if rows.is_empty() {
-                    deadline = Instant::now() + BATCH_TIME;
-                }
-                rows.push(*row);
-                if rows.len() % BATCH_SIZE != 0 {
-                    continue;
-                }
-                None
-            }
-            Ok(Some(Job::Expire(cutoff, done))) => {
-                let removed = async {
-                    append(&database, &mut rows).await?;
-                    database.expire_oldest(cutoff).await
-                };
-                let _ = done.send(removed.await);
-                None
-            }
-            Ok(Some(Job::Flush(waiter))) => Some(waiter),
-            Ok(None) => return drop(append(&database, &mut rows).await),
-            Err(_) => None,
+        // All that has queued up is taken at once, so that those who wait share one commit, or one failure.
+        let (mut jobs, mut waiters) = (Vec::new(), Vec::new());
+        let taking = queue.recv_many(&mut jobs, BATCH_SIZE);
+        let taken = match deadline {
+            Some(deadline) => timeout_at(deadline, taking).await,
+            None => Ok(taking.await),
         };
+        if taken == Ok(0) {
+            return drop(append(&database, &mut rows).await);
+        }
+        for job in jobs {
+            match job {
+                Job::Append(row) => rows.push(*row),
+                Job::Flush(waiter) => waiters.push(waiter),
+                Job::Expire(cutoff, done) => {
+                    let removed = async {
+                        append(&database, &mut rows).await?;
+                        database.expire_oldest(cutoff).await
+                    };
+                    let _ = done.send(removed.await);
+                }
+            }
+        }
+        let is_due = *deadline.get_or_insert_with(|| Instant::now() + BATCH_TIME) <= Instant::now();
+        let is_full = rows.len() >= BATCH_SIZE && !is_failing.load(Ordering::Relaxed);
+        if !is_due && !is_full && waiters.is_empty() {
+            continue;
+        }
         let result = append(&database, &mut rows).await;
         let was_failing = is_failing.swap(result.is_err(), Ordering::Relaxed);
+        deadline = result.is_err().then(|| Instant::now() + Duration::from_secs(1));
         match result {
-            Ok(()) => waiter.into_iter().for_each(|waiter| waiter.send(()).unwrap_or_default()),
+            Ok(()) => waiters.into_iter().for_each(|waiter| waiter.send(()).unwrap_or_default()),
             Err(error) if !was_failing => tracing::error!("nothing will run until the trace can be written: {error}"),
             Err(_) => {}
         }
-        deadline = Instant::now() + Duration::from_secs(1);
     }
 }
 
 async fn append(database: &Database, rows: &mut Vec<Row>) -> Result<(), AuditError> {
-    if rows.is_empty() {
-        return Ok(());
+    // In parts, so that a backlog does not keep the chain from other gateways for long.
+    while !rows.is_empty() {
+        timeout(WRITE_PATIENCE, append_oldest(database, rows)).await.map_err(|_| AuditError::Silent)??;
     }
-    let mut transaction = database.pool.begin_with("BEGIN IMMEDIATE").await?;
-    let head = database.extend_chain(&mut transaction, rows).await?;
+    Ok(())
+}
+
+async fn append_oldest(database: &Database, rows: &mut Vec<Row>) -> Result<(), AuditError> {
+    let mut transaction = database.begin_alone().await?;
+    let stored = already_stored(&mut transaction, rows).await?;
+    rows.drain(..stored);
+    let Some(batch) = rows.chunks_mut(BATCH_SIZE).next() else { return Ok(()) };
+    let (head, count) = (database.extend_chain(&mut transaction, batch).await?, batch.len());
     transaction.commit().await?;
-    rows.clear();
+    rows.drain(..count);
     Ok(head.write(&database.head_file).await?)
 }

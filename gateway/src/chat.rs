@@ -34,7 +34,8 @@ pub fn start(gateway: &Arc<Gateway>) -> anyhow::Result<Router<Arc<Gateway>>> {
             agent.map(|agent| agent.settings().chat.clone()).unwrap_or_default()
         }),
     };
-    let chat = Arc::new(Chat::start(&config.chat, wiring)?);
+    let chat = Arc::new(Chat::new(&config.chat, wiring)?);
+    chat.connect().detach_all();
     let route = post(decide).layer(DefaultBodyLimit::max(LARGEST_DECISION));
     Ok(Router::new().route("/v1/chat/{channel}/decision", route).with_state(chat))
 }

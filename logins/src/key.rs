@@ -32,6 +32,11 @@ pub(crate) struct Key {
 const NONCE_LENGTH: usize = 24;
 
 impl KeySource {
+    /// Tells whether two gateways have the same key, and nothing of it.
+    pub fn id(&self) -> Result<String, VaultError> {
+        Ok(self.load(false)?.id)
+    }
+
     /// `may_create` only while the vault is empty: a new key beside old records would hide that theirs is lost.
     pub(crate) fn load(&self, may_create: bool) -> Result<Key, VaultError> {
         let text = match self {

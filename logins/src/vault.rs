@@ -5,14 +5,14 @@ use std::{path::PathBuf, time::SystemTime};
 use chaperone_audit::{Database, timestamp};
 use chaperone_policy::Host;
 use serde::{Deserialize, Serialize};
-use sqlx::SqlitePool;
+use sqlx::AnyPool;
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::{KeySource, StorageState, key::Key};
 
 pub struct Vault {
-    pool: SqlitePool,
+    pool: AnyPool,
     key: KeySource,
 }
 

@@ -1,26 +1,26 @@
 //! The SQL that remembers each message, so that a later gateway can finish it.
 
 use serde_json::Value;
-use sqlx::{Result, SqlitePool, types::Json};
+use sqlx::{AnyPool, FromRow, Result, Row, any::AnyRow};
 
-use crate::{Approval, State};
+use crate::{
+    Approval, State,
+    store::{json_column, keyword},
+};
 
-pub(super) struct Copies<'a>(pub &'a SqlitePool);
+pub(super) struct Copies<'a>(pub &'a AnyPool);
 
 /// One approval in one channel.
-#[derive(sqlx::FromRow)]
 pub(super) struct MessageCopy {
     pub handle: String,
     pub approval: String,
     pub channel: String,
     pub upload: Option<String>,
-    #[sqlx(json(nullable))]
     pub posted: Option<Value>,
     pub stage: Stage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type, strum::Display)]
-#[sqlx(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Stage {
     Unsent,
@@ -37,6 +37,19 @@ impl Stage {
             State::Approved if approval.outcome.is_none() => Self::Approved,
             _ => Self::Closed,
         }
+    }
+}
+
+impl FromRow<'_, AnyRow> for MessageCopy {
+    fn from_row(row: &AnyRow) -> Result<Self> {
+        Ok(Self {
+            handle: row.try_get("handle")?,
+            approval: row.try_get("approval")?,
+            channel: row.try_get("channel")?,
+            upload: row.try_get("upload")?,
+            posted: json_column(row, "posted")?,
+            stage: keyword(row, "stage")?,
+        })
     }
 }
 
@@ -57,14 +70,14 @@ impl Copies<'_> {
 
     /// Prompts that the owner has yet to see come first.
     pub async fn open(&self, channel: &str) -> Result<Vec<MessageCopy>> {
-        let sql =
-            "SELECT * FROM chat_copies WHERE channel = $1 AND stage <> 'closed' ORDER BY stage <> 'unsent', rowid";
+        let sql = "SELECT * FROM chat_copies WHERE channel = $1 AND stage <> 'closed'
+                   ORDER BY stage <> 'unsent', (SELECT created_at FROM approvals WHERE id = approval)";
         sqlx::query_as(sql).bind(channel).fetch_all(self.0).await
     }
 
     pub async fn save(&self, copy: &MessageCopy) -> Result<()> {
         let update = sqlx::query("UPDATE chat_copies SET upload = $2, posted = $3, stage = $4 WHERE handle = $1");
-        let update = update.bind(&copy.handle).bind(&copy.upload).bind(copy.posted.as_ref().map(Json));
-        update.bind(copy.stage).execute(self.0).await.map(drop)
+        let update = update.bind(&copy.handle).bind(&copy.upload).bind(copy.posted.as_ref().map(Value::to_string));
+        update.bind(copy.stage.to_string()).execute(self.0).await.map(drop)
     }
 }

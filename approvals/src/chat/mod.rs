@@ -26,6 +26,7 @@ use chaperone_audit::{Audit, Database};
 use chaperone_config::chat::{self as settings, ChannelName};
 pub use error::{ChatError, Refusal, StartError};
 use reqwest::header::HeaderMap;
+use tokio::task::JoinSet;
 use url::Url;
 
 use self::{
@@ -38,10 +39,11 @@ use self::{
 };
 use crate::{Approval, Desk};
 
-/// The running channels.
+/// The configured channels.
 pub struct Chat {
     channels: Channels,
     clerk: Clerk,
+    wiring: Arc<Wiring>,
 }
 
 /// What the channels need from the gateway.
@@ -59,24 +61,29 @@ pub type Routing = Box<dyn Fn(&str) -> Vec<ChannelName> + Send + Sync>;
 type Channels = BTreeMap<ChannelName, Arc<Channel>>;
 
 impl Chat {
-    /// Fails only on bad settings. A service that is down is tried until it is back.
-    pub fn start(settings: &BTreeMap<ChannelName, settings::Channel>, wiring: Wiring) -> Result<Self, StartError> {
+    /// Fails only on bad settings. It takes signed decisions from now on, and sends nothing until it is connected.
+    pub fn new(settings: &BTreeMap<ChannelName, settings::Channel>, wiring: Wiring) -> Result<Self, StartError> {
         let mut channels = Channels::new();
         for (name, settings) in settings {
             channels.insert(name.clone(), Arc::new(Channel::new(name, settings)?));
         }
         let wiring = Arc::new(wiring);
         let clerk = Clerk::start(channels.clone(), wiring.clone());
-        let mut bots = HashSet::new();
-        for channel in channels.values() {
-            tokio::spawn(Courier::new(channel.clone(), wiring.clone()).run());
+        Ok(Self { channels, clerk, wiring })
+    }
+
+    /// Sends prompts and listens for clicks, until the result is dropped. A service that is down is tried until it is back.
+    pub fn connect(&self) -> JoinSet<()> {
+        let (mut tasks, mut bots) = (JoinSet::new(), HashSet::new());
+        for channel in self.channels.values() {
+            tasks.spawn(Courier::new(channel.clone(), self.wiring.clone()).run());
             // A service gives each click to only one of a bot's connections, so its channels share one.
             if bots.insert(channel.bot) {
-                let health = Health::new(channel, "receiving clicks", &wiring.audit);
-                tokio::spawn(keep_listening(channel.clone(), clerk.inbox(channel, health)));
+                let health = Health::new(channel, "receiving clicks", &self.wiring.audit);
+                tasks.spawn(keep_listening(channel.clone(), self.clerk.inbox(channel, health)));
             }
         }
-        Ok(Self { channels, clerk })
+        tasks
     }
 
     /// Takes a signed decision from the receiver of the webhook `channel`.

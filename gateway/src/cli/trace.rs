@@ -12,6 +12,7 @@ use url::form_urlencoded::{Serializer, byte_serialize};
 
 use super::{Options, client::Client, say};
 use crate::{
+    gateway::open_database,
     http::{EventPage, SessionList},
     retention,
     trace::{Line, Step, steps},
@@ -109,8 +110,9 @@ async fn each_event(
 
 async fn verify(config: &Config, expected: &Expected) -> anyhow::Result<()> {
     // Opening would make an empty database, which verifies.
-    ensure!(Database::file(&config.data_dir).is_file(), "there is no trace in {}", config.data_dir.display());
-    let database = Database::open(&config.data_dir).await?;
+    let exists = config.database_url.is_some() || Database::file(&config.data_dir).is_file();
+    ensure!(exists, "there is no trace in {}", config.data_dir.display());
+    let database = open_database(config).await?;
     let head = match database.verify_against(expected).await? {
         Ok(head) => head,
         Err(fault @ Fault::RemovedEarly { .. }) => {

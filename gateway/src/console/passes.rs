@@ -59,10 +59,10 @@ impl<'a> Passes<'a> {
 
     /// None if the cookie is not signed in; otherwise, whether `key` belongs to it.
     pub async fn check(&self, cookie: &str, key: &str) -> sqlx::Result<Option<bool>> {
-        let select =
-            sqlx::query_scalar("SELECT key_digest = $1 FROM console_passes WHERE digest = $2 AND expires_at > $3");
-        let select = select.bind(self.digest("key", key)).bind(self.digest("cookie", cookie));
-        select.bind(timestamp(SystemTime::now())).fetch_optional(&self.gateway.database.pool).await
+        let select = sqlx::query_scalar("SELECT key_digest FROM console_passes WHERE digest = $1 AND expires_at > $2");
+        let select = select.bind(self.digest("cookie", cookie)).bind(timestamp(SystemTime::now()));
+        let stored: Option<String> = select.fetch_optional(&self.gateway.database.pool).await?;
+        Ok(stored.map(|stored| stored == self.digest("key", key)))
     }
 
     pub async fn revoke(&self, cookie: &str) -> sqlx::Result<()> {

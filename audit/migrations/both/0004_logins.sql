@@ -7,7 +7,7 @@ CREATE TABLE vault (
     saved_at TEXT NOT NULL,
     expires_at TEXT,
     key_id TEXT NOT NULL,
-    sealed BLOB NOT NULL,
+    sealed BYTEA NOT NULL,
     PRIMARY KEY (holder, name)
 );
 

@@ -1,29 +1,11 @@
--- Times are RFC 3339 in UTC with milliseconds, so that they sort as text.
-
-CREATE TABLE events (
-    seq INTEGER PRIMARY KEY,
-    at TEXT NOT NULL,
-    agent TEXT,
-    session TEXT,
-    approval TEXT,
-    kind TEXT NOT NULL,
-    outcome TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    hash TEXT NOT NULL
-);
--- One for each way to filter, so that a page costs the same however long the trace is. Each ends in seq by itself.
-CREATE INDEX events_by_session ON events (session);
-CREATE INDEX events_by_session_outcome ON events (session, outcome);
-CREATE INDEX events_by_agent ON events (agent);
-CREATE INDEX events_by_agent_outcome ON events (agent, outcome);
-CREATE INDEX events_by_outcome ON events (outcome);
-CREATE INDEX commands_by_session ON events (session) WHERE kind = 'command';
+-- Times are RFC 3339 in UTC with milliseconds, so that they sort as text. SQLite keeps bytes as they are under any
+-- type's name, so they go by PostgreSQL's.
 
 -- An event names its picture by digest, so the chain covers it and equal pictures are stored once.
 CREATE TABLE pictures (
     sha256 TEXT PRIMARY KEY,
     last_seq BIGINT NOT NULL,
-    jpeg BLOB NOT NULL
+    jpeg BYTEA NOT NULL
 );
 CREATE INDEX pictures_by_last_use ON pictures (last_seq);
 
@@ -31,6 +13,8 @@ CREATE TABLE approvals (
     id TEXT PRIMARY KEY,
     agent TEXT NOT NULL,
     session TEXT NOT NULL,
+    -- The node that holds the request. Empty where there is only one gateway.
+    node TEXT NOT NULL,
     state TEXT NOT NULL,
     created_at TEXT NOT NULL,
     expires_at TEXT NOT NULL,
@@ -38,9 +22,11 @@ CREATE TABLE approvals (
     reason TEXT,
     prompt TEXT NOT NULL,
     outcome TEXT,
-    screenshot BLOB
+    screenshot BYTEA
 );
 CREATE INDEX approvals_by_state ON approvals (state, created_at);
+CREATE INDEX approvals_by_time ON approvals (created_at);
+CREATE INDEX unfinished_approvals ON approvals (node) WHERE state IN ('pending', 'approved') AND outcome IS NULL;
 
 CREATE TABLE remembered_steps (
     agent TEXT NOT NULL,

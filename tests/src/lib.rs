@@ -19,6 +19,7 @@ pub mod process;
 pub mod session;
 pub mod shop;
 pub mod site;
+pub mod user;
 pub mod squid;
 
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-.PHONY: run test test-full demo bench soak check docs
+.PHONY: run dist test test-full demo bench soak check docs
 
 RELEASE = cargo build --release --locked --workspace --bins
 TEST = cargo test --locked --workspace --no-fail-fast
@@ -7,6 +7,11 @@ run: ## Start the gateway, with no configuration
 	@scripts/install-deps run
 	$(RELEASE)
 	target/release/chaperone serve
+
+dist: ## A release archive and its checksum, in target/dist
+	@scripts/install-deps build
+	$(RELEASE)
+	scripts/package $(or $(CARGO_TARGET_DIR),target)/release/chaperone target/dist
 
 test: ## Every test but the slow runs against outside applications
 	@scripts/install-deps test

@@ -1,7 +1,7 @@
 //! The dialer against a DNS server of the test's own. The transport only records: no answer is ever dialled.
 #![cfg(test)]
 
-use std::{collections::BTreeMap, io, net::IpAddr, sync::Arc};
+use std::{collections::BTreeMap, io, net::IpAddr, sync::Arc, time::Duration};
 
 use chaperone_policy::address::{AddressGuard, PinnedAddr, RefusedAddress};
 use chaperone_proxy::{
@@ -12,7 +12,10 @@ use hickory_resolver::proto::{
     rr::{RData, Record, RecordType, rdata::A},
 };
 use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream, UdpSocket};
+use tokio::{
+    net::{TcpListener, TcpStream, UdpSocket},
+    time::timeout,
+};
 
 #[derive(Default)]
 struct Recorder(Mutex<Vec<String>>);
@@ -108,7 +111,8 @@ async fn nothing_is_dialled_for_a_mixed_answer_an_unlisted_name_or_a_special_lit
 async fn an_address_that_hangs_gives_way_to_the_next() {
     let (Dialer { resolver, .. }, _) = dialer(&[&["93.184.216.34", "93.184.216.35"]]).await;
     let dialer = Dialer::new(resolver, FirstHangs(TcpListener::bind("127.0.0.1:0").await.unwrap()));
-    let (_, route) = dialer.dial(&AllButUnlisted, &to("slow.example")).await.unwrap();
+    let (_, route) =
+        timeout(Duration::from_secs(60), dialer.dial(&AllButUnlisted, &to("slow.example"))).await.unwrap().unwrap();
     assert!(matches!(route, Route::Direct(addr) if addr.get().to_string() == "93.184.216.35:443"), "{route:?}");
 }
 

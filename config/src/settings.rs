@@ -32,7 +32,7 @@ pub struct Config {
     /// The database, the agents' tokens and their workspaces.
     pub data_dir: PathBuf,
     /// A PostgreSQL database that several gateways share. Absent: SQLite in the data folder.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "crate::serving::database_url")]
     pub database_url: Option<Url>,
     pub node: Node,
     pub log_format: LogFormat,

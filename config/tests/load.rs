@@ -112,7 +112,7 @@ fn a_fault_in_an_agents_own_file_names_that_file() {
 
 #[test]
 fn what_is_left_empty_never_allows_more() {
-    for text in ["", "# agents:", "agents:\n  # scout: {}", "egress: {proxy: }", "tls:", "database_url:"] {
+    for text in ["", "# agents:", "agents:\n  # scout: {}", "egress: {proxy: }", "tls:"] {
         assert!(load(&[("main.yaml", text.as_bytes())]).is_err(), "{text}");
     }
     assert!(load(&[("main.yaml", b""), ("agents/scout.yaml", b"\n")]).unwrap_err().message.contains("is empty"));

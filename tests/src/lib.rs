@@ -19,8 +19,8 @@ pub mod process;
 pub mod session;
 pub mod shop;
 pub mod site;
-pub mod user;
 pub mod squid;
+pub mod user;
 
 use std::time::{Duration, Instant};
 

@@ -140,8 +140,8 @@ async fn check_proxy(config: &Config, proxy: &Proxy) -> anyhow::Result<Finding> 
 
 async fn check_storage(config: &Config) -> anyhow::Result<Finding> {
     let settings = if config.database_url.is_some() { "`database_url` and `data_dir`" } else { "`data_dir`" };
-    open_database(config).await.map_err(|error| anyhow!("{error:#}; check {settings}"))?;
-    Ok(Fine(format!("SQLite in {}", config.data_dir.display())))
+    let database = open_database(config).await.map_err(|error| anyhow!("{error:#}; check {settings}"))?;
+    Ok(Fine(database.to_string()))
 }
 
 async fn check_channel(config: &Config, name: &ChannelName, channel: &Channel) -> anyhow::Result<Finding> {

@@ -47,6 +47,9 @@ pub struct Question {
 impl Desk {
     /// For each agent, so that none can flood the owner.
     pub const MOST_PENDING: usize = 20;
+    /// Nor by asking, walking away and asking again.
+    pub const MOST_LAPSED: usize = 60;
+    const LAPSE_WINDOW: Duration = Duration::from_secs(10 * 60);
 
     /// Opens the desk of a gateway that is alone, and closes what an earlier one left open.
     pub async fn open(database: &Database, audit: Audit) -> Result<Arc<Self>, DeskError> {
@@ -136,15 +139,18 @@ impl Desk {
     }
 
     async fn add_waiter(&self, id: &str, agent: &str) -> Result<oneshot::Receiver<Verdict>, DeskError> {
-        let elsewhere = match self.others {
-            Some(_) => self.ledger.store.pending_elsewhere(self.node(), agent).await?,
-            None => 0,
-        };
+        let since = timestamp(SystemTime::now() - Self::LAPSE_WINDOW);
+        let (elsewhere, lapsed) = self.ledger.store.tally(agent, self.node(), &since).await?;
+        if lapsed as usize >= Self::MOST_LAPSED {
+            return Err(DeskError::TooManyLapsed);
+        }
         let (mut open, (sender, verdict)) = (self.open.lock(), oneshot::channel());
         if open.is_closed {
             return Err(DeskError::Closed);
         }
-        if open.waiting.values().filter(|waiter| waiter.agent == agent).count() + elsewhere >= Self::MOST_PENDING {
+        if open.waiting.values().filter(|waiter| waiter.agent == agent).count() + elsewhere as usize
+            >= Self::MOST_PENDING
+        {
             return Err(DeskError::TooMany);
         }
         open.waiting.insert(id.into(), Waiter { agent: agent.into(), verdict: sender });

@@ -14,6 +14,11 @@ pub enum DeskError {
     NotRememberable,
     #[error("{} approvals already wait for the owner; wait for one of them first", Desk::MOST_PENDING)]
     TooMany,
+    #[error(
+        "{} approvals were asked for and dropped unanswered in the last ten minutes; wait, and then let the owner answer",
+        Desk::MOST_LAPSED
+    )]
+    TooManyLapsed,
     #[error("the gateway is stopping, so nobody was asked and nothing was sent")]
     Closed,
     #[error("the node that holds this request did not take the decision: {0}")]

@@ -24,6 +24,8 @@ pub(crate) struct Ending {
     pub if_approved: Option<Outcome>,
 }
 
+/// The one reason for a lapse that is never the agent's doing.
+pub(crate) const GATEWAY_STOPPED: &str = "the gateway stopped";
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Ledger {
@@ -63,7 +65,7 @@ impl Ledger {
         for id in self.store.orphaned().await? {
             let summary = "the gateway stopped before the site answered; check with the site".into();
             let if_approved = Some(Outcome { delivery: Delivery::Unknown, summary, confirmation: None });
-            let if_pending = Some((State::Lapsed, Some("the gateway stopped".into())));
+            let if_pending = Some((State::Lapsed, Some(GATEWAY_STOPPED.into())));
             self.store(&Ending { id, if_pending, if_approved }).await?;
         }
         Ok(())

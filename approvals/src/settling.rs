@@ -12,7 +12,10 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Approval, Decision, Delivery, Desk, DeskError, Outcome, Permit, State, Subject, Verdict, ledger::Ending};
+use crate::{
+    Approval, Decision, Delivery, Desk, DeskError, Outcome, Permit, State, Subject, Verdict,
+    ledger::{Ending, GATEWAY_STOPPED},
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
@@ -49,7 +52,7 @@ impl Desk {
             open.is_closed = true;
             open.waiting.keys().cloned().collect()
         };
-        join_all(waiting.iter().map(|id| self.withdraw(id, State::Lapsed, Some("the gateway stopped".into())))).await;
+        join_all(waiting.iter().map(|id| self.withdraw(id, State::Lapsed, Some(GATEWAY_STOPPED.into())))).await;
     }
 
     /// Whether no hold waits on this node, and no approval is being carried out.

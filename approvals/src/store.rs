@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use sqlx::{AnyPool, FromRow, Result, Row, any::AnyRow};
 
-use crate::{Approval, Outcome, State};
+use crate::{Approval, Outcome, State, ledger::GATEWAY_STOPPED};
 
 #[derive(Clone)]
 pub(crate) struct Store(pub AnyPool);
@@ -68,9 +68,11 @@ impl Store {
         sqlx::query_as(sql).bind(node).fetch_all(&self.0).await
     }
 
-    pub async fn pending_elsewhere(&self, node: &str, agent: &str) -> Result<usize> {
-        let sql = "SELECT id FROM approvals WHERE state = 'pending' AND node <> $1 AND agent = $2";
-        Ok(sqlx::query(sql).bind(node).bind(agent).fetch_all(&self.0).await?.len())
+    /// How many of an agent's holds wait on other nodes than `node`, and how many it has let lapse `since`.
+    pub async fn tally(&self, agent: &str, node: &str, since: &str) -> Result<(i64, i64)> {
+        let sql = "SELECT (SELECT count(*) FROM approvals WHERE state = 'pending' AND agent = $1 AND node <> $2),
+                   (SELECT count(*) FROM approvals WHERE state = 'lapsed' AND created_at > $3 AND agent = $1 AND reason <> $4)";
+        sqlx::query_as(sql).bind(agent).bind(node).bind(since).bind(GATEWAY_STOPPED).fetch_one(&self.0).await
     }
 
     pub async fn screenshot(&self, id: &str) -> Result<Option<Vec<u8>>> {

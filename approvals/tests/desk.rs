@@ -74,3 +74,13 @@ async fn an_agent_cannot_flood_the_owner() {
     }
     assert!(matches!(ask(&desk, None, MINUTE).await, Err(DeskError::TooMany)));
 }
+
+#[tokio::test]
+async fn nor_by_asking_and_walking_away() {
+    let folder = tempfile::tempdir().unwrap();
+    let (desk, _) = open(&folder).await;
+    for _ in 0..Desk::MOST_LAPSED {
+        ask(&desk, None, MINUTE).await.unwrap().verdict(async { "its session ended".into() }).await;
+    }
+    assert!(matches!(ask(&desk, None, MINUTE).await, Err(DeskError::TooManyLapsed)));
+}

@@ -54,5 +54,5 @@ pub fn database_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
     };
     let wrong = "`database_url` must be like postgres://USER@HOST:5432/DATABASE; put the password in PGPASSWORD, or percent-encode it";
     let read = |text: String| Url::parse(&text).ok().filter(is_sound).ok_or_else(|| D::Error::custom(wrong));
-    Option::<String>::deserialize(deserializer)?.map(read).transpose()
+    read(String::deserialize(deserializer)?).map(Some)
 }

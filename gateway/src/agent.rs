@@ -6,9 +6,9 @@ use std::sync::{
 };
 
 use chaperone_config::{AgentName, TOOLS};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
-use crate::workspace::Workspace;
+use crate::{cluster::Claim, workspace::Workspace};
 
 pub struct Agent {
     pub name: AgentName,
@@ -16,6 +16,7 @@ pub struct Agent {
     settings: RwLock<Arc<chaperone_config::Agent>>,
     is_removed: AtomicBool,
     is_entrusted: AtomicBool,
+    home: Mutex<Claim>,
     /// Held while one of its named sessions starts, so that two first commands share one.
     pub starting: tokio::sync::Mutex<()>,
 }
@@ -28,6 +29,7 @@ impl Agent {
             settings: RwLock::new(settings.into()),
             is_removed: AtomicBool::new(false),
             is_entrusted: AtomicBool::new(false),
+            home: Mutex::default(),
             starting: Default::default(),
         })
     }
@@ -56,6 +58,11 @@ impl Agent {
 
     pub fn entrust(&self) {
         self.is_entrusted.store(true, Ordering::SeqCst);
+    }
+
+    /// Keeps the name of its default session on this node for good, since its sidecars have their state here.
+    pub fn settle_here(&self, name: Claim) {
+        *self.home.lock() = name;
     }
 
     pub fn set_removed(&self, is_removed: bool) {

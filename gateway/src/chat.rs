@@ -1,6 +1,9 @@
 //! Connects the desk to the owner's chat channels.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use axum::{
     Json, Router,
@@ -13,13 +16,13 @@ use chaperone_approvals::chat::{Chat, Refusal, Wiring};
 use chaperone_config::{Config, chat::ChannelName};
 use serde_json::{Value, json};
 
-use crate::{gateway::Gateway, http::ApiError};
+use crate::{cluster::Key, gateway::Gateway, http::ApiError};
 
 /// Anyone can call the route, and the body is read before its signature can be checked.
 const LARGEST_DECISION: usize = 16 << 10;
+const LEASE_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Starts the channels, and returns the routes that they need.
-pub fn start(gateway: &Arc<Gateway>) -> anyhow::Result<Router<Arc<Gateway>>> {
+pub fn prepare(gateway: &Gateway) -> anyhow::Result<Arc<Chat>> {
     let (config, agents) = (&gateway.config, gateway.agents.clone());
     for name in config.chat.keys().filter(|name| !is_used(config, name)) {
         tracing::warn!(channel = %name, "{}", unused(name));
@@ -34,10 +37,33 @@ pub fn start(gateway: &Arc<Gateway>) -> anyhow::Result<Router<Arc<Gateway>>> {
             agent.map(|agent| agent.settings().chat.clone()).unwrap_or_default()
         }),
     };
-    let chat = Arc::new(Chat::new(&config.chat, wiring)?);
-    chat.connect().detach_all();
+    Ok(Arc::new(Chat::new(&config.chat, wiring)?))
+}
+
+/// Every node takes a webhook's decisions.
+pub fn routes(chat: Arc<Chat>) -> Router<Arc<Gateway>> {
     let route = post(decide).layer(DefaultBodyLimit::max(LARGEST_DECISION));
-    Ok(Router::new().route("/v1/chat/{channel}/decision", route).with_state(chat))
+    Router::new().route("/v1/chat/{channel}/decision", route).with_state(chat)
+}
+
+/// Has the channels connected whenever this node has the lease on them, and only then.
+pub async fn keep_connected(gateway: Arc<Gateway>, chat: Arc<Chat>) {
+    let is_member = || gateway.cluster.as_ref().is_none_or(|cluster| cluster.is_member());
+    while !gateway.config.chat.is_empty() {
+        if let Ok(Some(_lease)) = gateway.claim(Key::Chat).await
+            && is_member()
+        {
+            let mut connections = chat.connect();
+            gateway.metrics.has_chat.store(true, Ordering::Relaxed);
+            gateway.cluster.iter().for_each(|_| tracing::info!("this node has the chat channels"));
+            while is_member() {
+                tokio::time::sleep(LEASE_INTERVAL).await;
+            }
+            connections.shutdown().await;
+            gateway.metrics.has_chat.store(false, Ordering::Relaxed);
+        }
+        tokio::time::sleep(LEASE_INTERVAL * 2).await;
+    }
 }
 
 pub fn is_used(config: &Config, channel: &ChannelName) -> bool {

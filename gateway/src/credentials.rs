@@ -1,6 +1,7 @@
 //! Tokens. The gateway keeps only their hashes; an agent's token and the owner's are never the same.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, DirBuilder, OpenOptions},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
@@ -42,12 +43,21 @@ impl Credentials {
         Ok(Self { known, database: config.owner_token_env.is_none().then(|| database.clone()) })
     }
 
-    pub async fn identify(&self, token: &SecretString) -> Option<Bearer> {
+    /// A digest of each token that must be the same on every node, under the words for it.
+    pub fn fingerprints(config: &Config) -> anyhow::Result<BTreeMap<String, String>> {
+        let owner = config.owner_token_env.as_ref().map(|variable| token_from_env("owner_token_env", variable));
+        let owner = owner.transpose()?.map_or("in the database".into(), |token| hash(&token));
+        let agents =
+            config.agents.keys().map(|name| Ok((format!("the token of `{name}`"), hash(&agent_token(config, name)?))));
+        agents.chain([Ok(("the owner's token".into(), owner))]).collect()
+    }
+
+    pub async fn identify(&self, token: &SecretString) -> sqlx::Result<Option<Bearer>> {
         let given = hash(token);
         let is_given = |known: &str| bool::from(known.as_bytes().ct_eq(given.as_bytes()));
         match self.known.iter().find(|(known, _)| is_given(known)) {
-            Some((_, bearer)) => Some(bearer.clone()),
-            None => is_given(&stored_owner_hash(self.database.as_ref()?).await.ok()??).then_some(Bearer::Owner),
+            Some((_, bearer)) => Ok(Some(bearer.clone())),
+            None => Ok(self.owner_hash().await?.is_some_and(|owner| is_given(&owner)).then_some(Bearer::Owner)),
         }
     }
 

@@ -84,11 +84,21 @@ impl From<AuditError> for Failure {
     }
 }
 
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        AuditError::from(error).into()
+    }
+}
+
 impl From<DeskError> for Failure {
     fn from(error: DeskError) -> Self {
         match error {
-            DeskError::TooMany => Self::refused("too_many_approvals", "pending approvals", error),
+            DeskError::TooMany | DeskError::TooManyLapsed => {
+                Self::refused("too_many_approvals", "pending approvals", error)
+            }
             DeskError::NotFound => Self::failed("not_found", error),
+            DeskError::Closed => Self::failed("draining", error),
+            DeskError::Elsewhere(_) => Self::failed("node_unreachable", error),
             _ => Self::failed("storage_failed", error),
         }
     }

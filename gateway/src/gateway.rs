@@ -1,9 +1,14 @@
 //! Everything that a running gateway holds.
 
-use std::{collections::BTreeMap, fs::File, net::SocketAddr, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    net::SocketAddr,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use anyhow::{Context, anyhow};
-use chaperone_approvals::Desk;
+use chaperone_approvals::{Desk, Nodes};
 use chaperone_audit::{Audit, Database, Entry, Kind, Outcome};
 use chaperone_browser::Launcher;
 use chaperone_config::{AgentName, Config};
@@ -11,23 +16,29 @@ use chaperone_logins::Vault;
 use chaperone_policy::secrets::Redactor;
 use chaperone_proxy::{Dialer, Fetcher};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     agent::Agent,
+    cluster::{Application, Cluster},
     credentials::{Credentials, create_private_folder},
     devtools::Addresses,
     logins::key_source,
     machine::{dialer, launch_options},
+    metrics::Metrics,
     session::{Sessions, WarmPool},
     sidecar::Sidecars,
     stop_switch::StopSwitch,
+    tls::Tls,
 };
 
 pub struct Gateway {
     /// As it was at the start. An agent's current settings are in `agents`.
     pub config: Config,
     pub address: SocketAddr,
+    pub tls: Option<Arc<Tls>>,
+    /// Present with `database_url`.
+    pub cluster: Option<Arc<Cluster>>,
     pub agents: BTreeMap<AgentName, Arc<Agent>>,
     pub credentials: Credentials,
     pub database: Database,
@@ -42,6 +53,8 @@ pub struct Gateway {
     pub addresses: Addresses,
     pub sidecars: Sidecars,
     pub stop_switch: StopSwitch,
+    pub is_draining: AtomicBool,
+    pub metrics: Arc<Metrics>,
     /// Why the configuration on disk is not wholly in force.
     pub config_notice: Mutex<Option<String>>,
     /// Held for as long as the gateway runs: a second one would lapse its holds and sweep its profiles.
@@ -50,6 +63,8 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn start(config: Config, address: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        let tls = config.tls.as_ref().map(Tls::load).transpose()?.map(Arc::new);
+        let application = Application::of(&config, address)?;
         let database = open_database(&config).await?;
         let lock = File::create(config.data_dir.join("gateway.lock"))?;
         lock.try_lock().map_err(|_| {
@@ -69,7 +84,6 @@ impl Gateway {
         }
         let vault = Arc::new(Vault::new(&database, key_source(&config)?));
         let granted: Vec<String> = vault.list().await?.into_iter().flat_map(|login| login.agents).collect();
-        agents.values().filter(|agent| granted.contains(&agent.name.to_string())).for_each(|agent| agent.entrust());
         let dialer = Arc::new(dialer(&config)?);
         let fetcher = || {
             Fetcher::new(dialer.clone(), &config.browser.trusted_authorities)
@@ -81,9 +95,14 @@ impl Gateway {
             .clone()
             .map(|address| fetcher().map(|fetcher| (address, fetcher.into())))
             .transpose()?;
-        let audit = Audit::start(database.clone());
-        Ok(Arc::new(Self {
-            desk: Desk::open(&database, audit.clone()).await?,
+        let cluster = match application {
+            Some(application) => Some(Arc::new(application.join(&database).await?)),
+            None => None,
+        };
+        let (audit, nodes) = (Audit::start(database.clone()), cluster.clone().map(|it| it as Arc<dyn Nodes>));
+        let gateway = Arc::new(Self {
+            metrics: Metrics::watching(&audit),
+            desk: Desk::open_among(&database, audit.clone(), nodes).await?,
             browsers: WarmPool::new(launcher, if remote.is_some() { 0 } else { config.browser.warm }),
             dialer,
             remote,
@@ -92,6 +111,9 @@ impl Gateway {
             sidecars: Sidecars::default(),
             stop_switch: StopSwitch::load(&database).await?,
             config_notice: Mutex::default(),
+            is_draining: false.into(),
+            tls,
+            cluster,
             config,
             address,
             agents,
@@ -100,15 +122,33 @@ impl Gateway {
             database,
             audit,
             _lock: lock,
-        }))
+        });
+        gateway.entrust(&granted);
+        Ok(gateway)
+    }
+
+    /// Notes that these agents may have seen what the owner's logins show.
+    pub fn entrust(&self, names: &[String]) {
+        let is_named = |agent: &&Arc<Agent>| names.iter().any(|name| name == agent.name.as_str());
+        self.agents.values().filter(is_named).for_each(|agent| agent.entrust());
+    }
+
+    /// The address to give to people and agents.
+    pub fn public_url(&self) -> String {
+        let (mut address, scheme) = (self.address, if self.tls.is_some() { "https" } else { "http" });
+        if address.ip().is_unspecified() {
+            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+        }
+        let configured = self.config.public_url.as_ref().map(|url| url.origin().ascii_serialization());
+        configured.unwrap_or_else(|| format!("{scheme}://{address}"))
     }
 
     /// Ends every session, and leaves nothing behind.
     pub async fn stop(&self) {
-        self.sessions.end_all("the gateway stopped").await;
         self.sidecars.stop_all();
-        self.browsers.drain().await;
-        record_own(&self.audit, Outcome::Ended, Value::Null);
+        // Side by side: a session's last records may wait for the database, and no process should outlast that.
+        tokio::join!(self.sessions.end_all("the gateway stopped"), self.browsers.drain(), self.desk.close());
+        record_own(&self.audit, Outcome::Ended, self.cluster.as_ref().map(|it| json!({ "node": it.id })).into());
         if let Err(error) = self.audit.flush().await {
             tracing::error!("{error}");
         }

@@ -4,10 +4,12 @@ pub mod cli;
 
 mod agent;
 mod chat;
+mod cluster;
 mod command;
 mod console;
 mod credentials;
 mod devtools;
+mod drain;
 mod failure;
 mod gateway;
 mod guard;
@@ -15,6 +17,7 @@ mod http;
 mod logins;
 mod machine;
 mod mcp;
+mod metrics;
 mod reload;
 mod reply;
 mod retention;
@@ -22,6 +25,7 @@ mod run;
 mod session;
 mod sidecar;
 mod stop_switch;
+mod tls;
 mod trace;
 mod workspace;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use reqwest::{Method, RequestBuilder};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -125,6 +125,29 @@ impl Gateway {
 
     pub fn stop(&mut self, signal: Signal) {
         self.process.take().unwrap().end(signal);
+    }
+
+    /// Unlike `stop`, it waits for nothing.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process.as_ref().unwrap().0), signal).unwrap();
+    }
+
+    /// Waits for it to end by itself, and returns its exit code.
+    pub async fn exited(&mut self) -> i32 {
+        let process = &mut self.process.as_mut().unwrap().0;
+        eventually("the gateway exits", async || process.try_wait().unwrap()).await.code().unwrap()
+    }
+
+    /// The same session, called through this gateway.
+    pub fn joining(&self, session: &Session) -> Session {
+        Session::new(self.http.clone(), &self.url(""), &session.id)
+    }
+
+    /// One of `/metrics`, by its name and labels after `chaperone_`. Zero if it is not there.
+    pub async fn metric(&self, name: &str) -> f64 {
+        let response = self.request(Method::GET, "/metrics", AGENT_TOKEN).send().await.unwrap();
+        let (text, start) = (response.error_for_status().unwrap().text().await.unwrap(), format!("chaperone_{name} "));
+        text.lines().find_map(|line| line.strip_prefix(&start)).map_or(0.0, |value| value.parse().unwrap())
     }
 
     pub fn pid(&self) -> u32 {

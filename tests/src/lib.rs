@@ -13,8 +13,11 @@ pub mod clients;
 pub mod devtools;
 pub mod dns;
 pub mod gateway;
+pub mod https;
 pub mod live;
 pub mod mcp;
+pub mod nodes;
+pub mod postgres;
 pub mod process;
 pub mod session;
 pub mod shop;
@@ -29,13 +32,17 @@ pub use session::{Reply, Session};
 pub use site::Site;
 
 /// Waits for `check` to yield something, and fails the test if it has not after half a minute.
-pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
+    within(Duration::from_secs(30), what, check).await
+}
+
+pub async fn within<T>(patience: Duration, what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(found) = check().await {
             return found;
         }
-        assert!(started.elapsed() < Duration::from_secs(30), "never happened: {what}");
+        assert!(started.elapsed() < patience, "never happened: {what}");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }

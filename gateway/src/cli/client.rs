@@ -11,8 +11,14 @@ use std::{
 use anyhow::{Context, anyhow, bail};
 use chaperone_config::Config;
 use http_body_util::{BodyExt, Full};
-use hyper::{Method, Request, body::Bytes, client::conn::http1, header};
+use hyper::{
+    Method, Request,
+    body::Bytes,
+    client::conn::http1::{self, SendRequest},
+    header,
+};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -25,6 +31,8 @@ pub struct Client {
     config: Config,
     token: SecretString,
     starts_gateway: bool,
+    /// The last connection, kept for the next call of an agent.
+    idle: Mutex<Option<SendRequest<Full<Bytes>>>>,
 }
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,11 +40,21 @@ const START_TIMEOUT: Duration = Duration::from_secs(30);
 impl Client {
     pub fn for_agent(options: &Options) -> anyhow::Result<Self> {
         let config = options.config()?;
-        Ok(Self { token: agent_token(&config, &options.agent(&config)?)?, config, starts_gateway: true })
+        Ok(Self {
+            token: agent_token(&config, &options.agent(&config)?)?,
+            config,
+            starts_gateway: true,
+            idle: Mutex::default(),
+        })
     }
 
     pub fn for_owner(config: &Config) -> anyhow::Result<Self> {
-        Ok(Self { config: config.clone(), token: super::owner::token(config)?, starts_gateway: false })
+        Ok(Self {
+            config: config.clone(),
+            token: super::owner::token(config)?,
+            starts_gateway: false,
+            idle: Mutex::default(),
+        })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
@@ -63,8 +81,13 @@ impl Client {
         format!("what listens at {} is not a Chaperone gateway; change `listen`", self.address())
     }
 
-    async fn exchange(&self, method: Method, path: &str, body: Vec<u8>) -> anyhow::Result<Bytes> {
-        let address = self.address();
+    async fn connect(&self) -> anyhow::Result<SendRequest<Full<Bytes>>> {
+        let (address, idle) = (self.address(), self.idle.lock().take());
+        if let Some(mut sender) = idle
+            && sender.ready().await.is_ok()
+        {
+            return Ok(sender);
+        }
         let stream = match TcpStream::connect(address).await {
             Err(error) if self.starts_gateway && error.kind() == io::ErrorKind::ConnectionRefused => {
                 self.start_gateway().await?
@@ -73,8 +96,13 @@ impl Client {
                 .with_context(|| format!("no gateway answers at {address}; start one with `chaperone serve`"))?,
         };
         stream.set_nodelay(true)?;
-        let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
+        Ok(sender)
+    }
+
+    async fn exchange(&self, method: Method, path: &str, body: Vec<u8>) -> anyhow::Result<Bytes> {
+        let (address, mut sender) = (self.address(), self.connect().await?);
         let request = Request::builder()
             .method(method)
             .uri(path)
@@ -84,6 +112,8 @@ impl Client {
         let response =
             sender.send_request(request).await.with_context(|| format!("the gateway at {address} did not answer"))?;
         let (status, bytes) = (response.status(), response.into_body().collect().await?.to_bytes());
+        // The owner's commands wait at prompts, where they would not notice that it had closed.
+        *self.idle.lock() = self.starts_gateway.then_some(sender);
         let foreign = || self.foreign();
         if status.is_success() {
             return Ok(bytes);

@@ -52,6 +52,13 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
         report("proxy", Ok(Weak(found)));
     }
     report("storage", check_storage(config).await);
+    if let Some(tls) = &config.tls {
+        report("certificate", crate::tls::Tls::load(tls).map(|_| Fine("it can be read, and its key fits".into())));
+    }
+    if config.database_url.is_some() {
+        let application = crate::cluster::Application::of(config, config.listen);
+        report("node", application.map(|_| Fine("it has what it needs to join the others".into())));
+    }
     for (name, channel) in &config.chat {
         report(&format!("chat `{name}`"), check_channel(config, name, channel).await);
     }

@@ -34,7 +34,8 @@ pub async fn run(options: &Options) -> anyhow::Result<()> {
         stopped = stop_signal() => stopped?,
     }
     if remote.client.is_running().await {
-        remote.run(ExecRequest { cmd: "close".into(), ..ExecRequest::default() }).await?;
+        // A gateway that is stopping too ends the session itself.
+        let _ = remote.run(ExecRequest { cmd: "close".into(), ..ExecRequest::default() }).await;
     }
     Ok(())
 }

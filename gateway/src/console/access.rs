@@ -118,7 +118,7 @@ fn set_cookie(gateway: &Gateway, request: &HeaderMap, value: &str, seconds: u64)
     format!("{}{value}; Path=/console; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", cookie_prefix(gateway))
 }
 
-/// Two gateways on one host must not sign each other out.
+/// Two gateways on one host must not sign each other out, unless they are nodes of one.
 fn cookie_prefix(gateway: &Gateway) -> String {
-    format!("chaperone_{}=", gateway.address.port())
+    if gateway.cluster.is_some() { "chaperone_nodes=".into() } else { format!("chaperone_{}=", gateway.address.port()) }
 }

@@ -78,6 +78,8 @@ pub async fn take_over(Actor(gateway): Actor, Path(id): Path<String>) -> Result<
 }
 
 pub async fn hand_back(Actor(gateway): Actor, Path(id): Path<String>) -> Result<Json<Value>, ApiError> {
+    // Every node must know that the agent is entrusted before it sees what the owner has left on the page.
+    gateway.spread().await?;
     gateway.live_session(&id)?.hand_back(BY).await?;
     Ok(Json(json!({ "next": format!("/console/sessions/{id}") })))
 }

@@ -21,6 +21,7 @@ use axum::{
 };
 pub use passes::sign_in_link;
 pub use report::report;
+pub use sessions::LiveSession;
 
 use crate::gateway::Gateway;
 

@@ -26,12 +26,7 @@ const LINK_LIFETIME: Duration = Duration::from_secs(15 * 60);
 pub async fn sign_in_link(gateway: &Gateway) -> Result<String, ApiError> {
     let secret = random_hex(24);
     Passes::of(gateway).await?.insert("link", &secret, None, LINK_LIFETIME).await?;
-    let mut address = gateway.address;
-    if address.ip().is_unspecified() {
-        address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-    }
-    let public = gateway.config.public_url.as_ref().map(|url| url.origin().ascii_serialization());
-    Ok(format!("{}/console/sign-in#{secret}", public.unwrap_or_else(|| format!("http://{address}"))))
+    Ok(format!("{}/console/sign-in#{secret}", gateway.public_url()))
 }
 
 /// The passes that were given out under the owner's current token.

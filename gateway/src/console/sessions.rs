@@ -8,7 +8,7 @@ use axum::{
 };
 use chaperone_audit::{AuditError, timestamp};
 use chaperone_policy::{one_line, shorten};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     BY,
@@ -18,6 +18,7 @@ use super::{
 use crate::{
     command::Command,
     failure::Exit,
+    gateway::Gateway,
     guard::Grantable,
     http::{ApiError, Body},
     reply::OWN_LINE,
@@ -37,7 +38,7 @@ pub enum Navigation {
 #[template(path = "sessions.html")]
 struct List {
     shell: Shell,
-    sessions: Vec<Live>,
+    sessions: Vec<LiveSession>,
 }
 
 #[derive(Template)]
@@ -46,11 +47,12 @@ struct Detail {
     shell: Shell,
     id: String,
     /// None once it has ended.
-    session: Option<Live>,
+    session: Option<LiveSession>,
 }
 
 /// A session as it is shown, redacted.
-struct Live {
+#[derive(Serialize, Deserialize)]
+pub struct LiveSession {
     id: String,
     agent: String,
     url: String,
@@ -59,19 +61,25 @@ struct Live {
     refusals: Vec<Refusal>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Refusal {
     number: usize,
-    label: &'static str,
+    label: String,
     what: String,
 }
 
 pub async fn list(Viewer(gateway): Viewer) -> Page {
-    let sessions = gateway.sessions.live().iter().map(|session| Live::of(session)).collect();
+    let mut sessions = LiveSession::all_of(&gateway);
+    if let Some(cluster) = &gateway.cluster {
+        sessions.extend(cluster.call_all::<Vec<_>>("/node/sessions").await?.into_iter().flatten());
+        // The same order, whichever node is asked.
+        sessions.sort_by(|a, b| (&a.expires_at, &a.id).cmp(&(&b.expires_at, &b.id)));
+    }
     render(&List { shell: Shell::new(&gateway, "sessions").await?, sessions })
 }
 
 pub async fn show(Viewer(gateway): Viewer, Path(id): Path<String>) -> Page {
-    let session = gateway.live_session(&id).ok().map(|session| Live::of(&session));
+    let session = gateway.live_session(&id).ok().map(|session| LiveSession::of(&session));
     render(&Detail { shell: Shell::new(&gateway, "sessions").await?, id, session })
 }
 
@@ -127,12 +135,17 @@ async fn to_the_end(work: impl Future<Output = Result<(), AuditError>> + Send + 
     Ok(tokio::spawn(work).await.unwrap_or(Err(AuditError::Unwritable))?)
 }
 
-impl Live {
+impl LiveSession {
+    /// Those on this node.
+    pub fn all_of(gateway: &Gateway) -> Vec<Self> {
+        gateway.sessions.live().iter().map(|session| Self::of(session)).collect()
+    }
+
     fn of(session: &Session) -> Self {
         let clean = |text: &str| shorten(&one_line(&session.browser.redactor().text(text)), 500);
         let refusal = |(number, refused)| match refused {
-            Grantable::Host(host) => Refusal { number, label: "Blocked host", what: clean(&host.to_string()) },
-            Grantable::Write(endpoint) => Refusal { number, label: "Refused write", what: clean(&endpoint) },
+            Grantable::Host(host) => Refusal { number, label: "Blocked host".into(), what: clean(&host.to_string()) },
+            Grantable::Write(endpoint) => Refusal { number, label: "Refused write".into(), what: clean(&endpoint) },
         };
         Self {
             id: session.id.clone(),

@@ -12,6 +12,7 @@ use super::{
     page::{Page, Problem, Shell, render},
 };
 use crate::{
+    cluster::Key,
     http::{ApiError, Params},
     trace::{Line, Step, steps},
 };
@@ -99,10 +100,15 @@ pub async fn session(
         events.truncate(last + 1);
     }
     let last = events.last().ok_or_else(|| ApiError::not_found("nothing of this session is on record here"))?;
+    let agent = last.agent.clone().unwrap_or_default();
+    let is_elsewhere = match gateway.cluster.as_ref().zip(agent.parse().ok()) {
+        Some((cluster, agent)) => cluster.directory.find(Key::Seat(&agent, &id)).await?.is_some(),
+        None => false,
+    };
     render(&Steps {
         shell: Shell::new(&gateway, "trace").await?,
-        agent: last.agent.clone().unwrap_or_default(),
-        is_live: gateway.sessions.by_id(&id).is_some_and(|session| !session.has_ended()),
+        agent,
+        is_live: is_elsewhere || gateway.live_session(&id).is_ok(),
         id,
         steps: steps(&events),
         has_earlier: after > 0,

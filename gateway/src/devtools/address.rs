@@ -12,6 +12,7 @@ use url::Url;
 
 use crate::{
     agent::Agent,
+    cluster::{Claim, Key},
     failure::{Failure, Result},
     gateway::Gateway,
     session::{Session, SessionOptions},
@@ -24,6 +25,7 @@ pub struct Address {
     secret: String,
     session: watch::Sender<Arc<Session>>,
     pub(super) revoked: CancellationToken,
+    _claim: Claim,
 }
 
 impl Gateway {
@@ -31,6 +33,11 @@ impl Gateway {
     pub async fn address_of(self: &Arc<Self>, session: &Arc<Session>) -> Result<Arc<Address>> {
         self.audit.check()?;
         self.admit(&session.agent)?;
+        if let Some(address) = Addresses::of(&self.addresses.0.lock(), session) {
+            return check_capability(&session.agent).map(|()| address);
+        }
+        let secret = crate::random_hex(32);
+        let claim = self.claim_new(Key::Address(&secret)).await?;
         {
             // Held over the check, so that a reload which withdraws the capability finds the address.
             let mut all = self.addresses.0.lock();
@@ -39,14 +46,14 @@ impl Gateway {
                 let message = "this session is in a remote browser, which has no DevTools address; start a new one";
                 return Err(Failure::refused("remote_session", "browser.remote", message));
             }
-            if let Some(address) = all.iter().find(|address| address.session.borrow().id == session.id) {
-                return Ok(address.clone());
+            if let Some(address) = Addresses::of(&all, session) {
+                return Ok(address);
             }
             // Ends it, if the owner's secrets are in it.
             session.policy_changed();
             if !session.has_ended() {
-                let (secret, revoked) = (crate::random_hex(32), CancellationToken::new());
-                let address = Arc::new(Address { secret, session: watch::Sender::new(session.clone()), revoked });
+                let (current, revoked) = (watch::Sender::new(session.clone()), CancellationToken::new());
+                let address = Arc::new(Address { secret, session: current, revoked, _claim: claim });
                 address.move_to(session.clone());
                 session.record_devtools("address issued", Outcome::Done, None);
                 all.push(address.clone());
@@ -95,6 +102,10 @@ impl Addresses {
                 session.record_devtools("address revoked", Outcome::Done, None);
             }
         }
+    }
+
+    fn of(all: &[Arc<Address>], session: &Session) -> Option<Arc<Address>> {
+        all.iter().find(|address| address.session.borrow().id == session.id).cloned()
     }
 }
 

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::{Json, extract::State};
+use axum::{
+    Json,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::{
@@ -37,6 +42,21 @@ pub async fn health(State(gateway): State<Arc<Gateway>>) -> Json<Health> {
     Json(Health { status, browser_active: !gateway.sessions.live().is_empty(), browser_ready, version: VERSION })
 }
 
+/// Whether this node should be sent new work; needs no token
+#[utoipa::path(get, path = "/health/ready", security(()), responses((status = 204, description = "It is ready")))]
+pub async fn ready(State(gateway): State<Arc<Gateway>>) -> Result<StatusCode, ApiError> {
+    gateway.check_ready()?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// This node's figures, for Prometheus
+#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text")))]
+pub async fn metrics(State(gateway): State<Arc<Gateway>>, _: Anyone) -> Result<impl IntoResponse, ApiError> {
+    let text =
+        gateway.metrics_text().map_err(|error| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", error))?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}
+
 /// The runtime, and the caller's workspace and tools
 #[utoipa::path(get, path = "/meta", responses((status = 200, description = "As Gull's, with `tools` added", body = Object)))]
 pub async fn meta(Anyone(agent): Anyone) -> Json<Value> {
@@ -60,7 +80,7 @@ pub async fn meta(Anyone(agent): Anyone) -> Json<Value> {
         tools::list_tools, tools::call_tool, owner::list_approvals, owner::get_approval, owner::approval_screenshot, owner::approve,
         owner::deny, owner::audit, owner::audit_sessions, owner::session_report, owner::console_link, logins::list_logins, logins::import_login, logins::grant_login,
         logins::revoke_login, logins::delete_profile, logins::begin_sign_in, logins::sign_in_is_open,
-        logins::finish_sign_in, health, meta,
+        logins::finish_sign_in, health, ready, metrics, meta,
     )
 )]
 struct Api;

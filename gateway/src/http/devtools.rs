@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::{Path, State, WebSocketUpgrade},
-    http::{HeaderMap, StatusCode, header::HOST},
+    http::StatusCode,
     response::Response,
     routing::get,
 };
@@ -19,7 +19,7 @@ use super::{
     access::{Anyone, AsAgent},
     agent::{DEFAULT_SESSION, find},
 };
-use crate::{agent::Agent, devtools::Address, failure::Failure, gateway::Gateway};
+use crate::{agent::Agent, cluster::Arrival, devtools::Address, failure::Failure, gateway::Gateway};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct DevToolsAddress {
@@ -43,11 +43,11 @@ pub async fn issue_address(
     State(gateway): State<Arc<Gateway>>,
     AsAgent(agent): AsAgent,
     Path(id): Path<String>,
-    headers: HeaderMap,
+    Extension(arrival): Extension<Arrival>,
 ) -> Result<Json<DevToolsAddress>, ApiError> {
     let session = find(&gateway, Some(&agent), &id)?;
     permit(&agent)?;
-    Ok(Json(DevToolsAddress { cdp_url: gateway.address_of(&session).await?.url(&reached_at(&gateway, &headers)?) }))
+    Ok(Json(DevToolsAddress { cdp_url: gateway.address_of(&session).await?.url(&arrival.addressed) }))
 }
 
 /// Revoke the session's DevTools address, as its agent or as the owner
@@ -75,20 +75,20 @@ async fn connect(
 async fn version_by_secret(
     State(gateway): State<Arc<Gateway>>,
     Path(secret): Path<String>,
-    headers: HeaderMap,
+    Extension(arrival): Extension<Arrival>,
 ) -> Result<Json<Value>, ApiError> {
     let address = gateway.addresses.by_secret(&secret).ok_or_else(no_address)?;
-    version(&address, &reached_at(&gateway, &headers)?).await
+    version(&address, &arrival.addressed).await
 }
 
 async fn version_by_token(
     State(gateway): State<Arc<Gateway>>,
     AsAgent(agent): AsAgent,
-    headers: HeaderMap,
+    Extension(arrival): Extension<Arrival>,
 ) -> Result<Json<Value>, ApiError> {
     permit(&agent)?;
     let address = gateway.address_of_named(&agent, DEFAULT_SESSION).await?;
-    version(&address, &reached_at(&gateway, &headers)?).await
+    version(&address, &arrival.addressed).await
 }
 
 async fn version(address: &Address, gateway: &Url) -> Result<Json<Value>, ApiError> {
@@ -112,14 +112,6 @@ fn permit(agent: &Agent) -> Result<(), Failure> {
         .may_use("browser_exec")
         .then_some(())
         .ok_or_else(|| Failure::refused("tool_not_allowed", "mcp_tools", message))
-}
-
-/// The gateway's address as this caller knows it. `refuse_foreign` has checked the header.
-fn reached_at(gateway: &Gateway, headers: &HeaderMap) -> Result<Url, ApiError> {
-    let addressed = headers.get(HOST).and_then(|host| Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
-    let addressed = addressed.ok_or_else(|| ApiError::invalid("the request has no Host"))?;
-    let is_public = |public: &Url| public.host() == addressed.host();
-    Ok(gateway.config.public_url.clone().filter(is_public).unwrap_or(addressed))
 }
 
 fn no_address() -> ApiError {

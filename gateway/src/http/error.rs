@@ -95,11 +95,8 @@ pub struct Body<T>(pub T);
 impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let unread = |rejection: axum::extract::rejection::BytesRejection| {
-            ApiError::new(rejection.status(), "unreadable_body", "the body is cut short, or over the limit of 4 MiB")
-        };
-        let bytes = Bytes::from_request(request, state).await.map_err(unread)?;
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let bytes = read_body(request).await?;
         let json = match bytes.trim_ascii() {
             [] | b"null" => b"{}",
             object @ [b'{', ..] => object,
@@ -109,6 +106,12 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for Body<T> {
             .map(|Json(value)| Self(value))
             .map_err(|rejection| ApiError::invalid(rejection.body_text()))
     }
+}
+
+pub async fn read_body(request: Request) -> Result<Bytes, ApiError> {
+    Bytes::from_request(request, &()).await.map_err(|rejection| {
+        ApiError::new(rejection.status(), "unreadable_body", "the body is cut short, or over the limit of 4 MiB")
+    })
 }
 
 /// The query string, refused in the same way as a body.

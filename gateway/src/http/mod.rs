@@ -5,8 +5,11 @@ mod access;
 mod agent;
 mod devtools;
 mod error;
+mod forward;
 mod logins;
+mod node;
 mod owner;
+mod placement;
 mod tools;
 
 use std::sync::Arc;
@@ -30,7 +33,7 @@ const LARGEST_BODY: usize = 4 << 20;
 
 pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gateway>>) -> Router {
     let mcp = Router::new().nest_service("/mcp", mcp::http_service(gateway.clone()));
-    Router::new()
+    let routes = Router::new()
         .route("/exec", post(agent::exec))
         .route("/exec_batch", post(agent::exec_batch))
         .route("/v1/sessions", post(agent::create_session))
@@ -59,6 +62,8 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .route("/v1/sign-ins/{id}", get(logins::sign_in_is_open))
         .route("/v1/sign-ins/{id}/save", post(logins::finish_sign_in))
         .route("/health", get(about::health))
+        .route("/health/ready", get(about::ready))
+        .route("/metrics", get(about::metrics))
         .route("/meta", get(about::meta))
         .route("/openapi.json", get(about::openapi))
         .merge(chat)
@@ -66,7 +71,14 @@ pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gatewa
         .merge(mcp.route_layer(from_extractor_with_state::<AsAgent, _>(gateway.clone())))
         .fallback(async || {
             ApiError::new(StatusCode::NOT_FOUND, "not_found", "there is no such route; /openapi.json lists them")
-        })
+        });
+    let routes = match gateway.cluster.clone() {
+        Some(cluster) => {
+            routes.layer(from_fn_with_state((gateway.clone(), cluster), forward::forward)).merge(node::routes())
+        }
+        None => routes,
+    };
+    routes
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(from_fn_with_state((gateway.clone(), activity), access::refuse_foreign))
         .with_state(gateway)

@@ -49,6 +49,7 @@ impl Gateway {
             Outcome::Done,
             json!({ "action": format!("the login {name} was granted to {agent}"), "by": by }),
         );
+        self.spread().await?;
         Ok(self.vault.entry(Holder::Owner, name).await?)
     }
 
@@ -60,8 +61,7 @@ impl Gateway {
         }
         let action =
             format!("the login {name} was revoked{}", agent.map(|agent| format!(" for {agent}")).unwrap_or_default());
-        self.end_sessions_on("", name, agent, &action, by).await;
-        Ok(())
+        self.end_sessions_on("", name, agent, &action, by).await
     }
 
     pub async fn delete_profile(&self, agent: &str, name: &str, by: &str) -> Result<()> {
@@ -69,7 +69,24 @@ impl Gateway {
             return Err(Failure::failed("not_found", "a profile belongs to an agent; name it"));
         }
         self.vault.remove(Holder::Agent(agent), name).await?;
-        self.end_sessions_on(agent, name, None, &format!("the profile {name} of {agent} was deleted"), by).await;
+        self.end_sessions_on(agent, name, None, &format!("the profile {name} of {agent} was deleted"), by).await
+    }
+
+    /// Ends each session whose login or profile another node has revoked, deleted or saved anew.
+    pub async fn end_sessions_with_withdrawn_logins(&self) -> Result<()> {
+        // Listed first, so that no session is newer than what it is compared with.
+        let mut using = self.sessions.live();
+        using.retain(|session| session.kept.is_some());
+        let entries = if using.is_empty() { Vec::new() } else { self.vault.list().await? };
+        for (session, kept) in using.iter().filter_map(|session| Some((session, &session.kept.as_ref()?.entry))) {
+            let is_granted =
+                |entry: &Entry| !entry.is_login() || entry.agents.contains(&session.agent.name.to_string());
+            if !entries.iter().any(|entry| entry.version == kept.version && is_granted(entry)) {
+                let what = if kept.is_login() { "login" } else { "profile" };
+                let why = format!("the session has ended: the {what} {} was revoked or saved anew", kept.name);
+                session.end(Failure::failed("session_ended", why));
+            }
+        }
         Ok(())
     }
 
@@ -83,11 +100,18 @@ impl Gateway {
     ) -> Result<Entry> {
         let entry = self.vault.save_login(name, url, expires, state).await?;
         // Their version is no longer the one in the vault, and may not even be granted.
-        self.end_sessions_on("", name, None, &format!("the login {name} was saved anew"), by).await;
+        self.end_sessions_on("", name, None, &format!("the login {name} was saved anew"), by).await?;
         Ok(entry)
     }
 
-    async fn end_sessions_on(&self, holder: &str, name: &str, agent: Option<&str>, action: &str, by: &str) {
+    async fn end_sessions_on(
+        &self,
+        holder: &str,
+        name: &str,
+        agent: Option<&str>,
+        action: &str,
+        by: &str,
+    ) -> Result<()> {
         record_own(&self.audit, Outcome::Done, json!({ "action": action, "by": by }));
         let mut using = self.sessions.live();
         using.retain(|session| agent.is_none_or(|agent| session.agent.name.as_str() == agent));
@@ -95,6 +119,7 @@ impl Gateway {
             session.kept.as_ref().is_some_and(|kept| kept.entry.holder == holder && kept.entry.name == name)
         });
         join_all(using.iter().map(|session| session.close(action))).await;
+        Ok(self.spread().await?)
     }
 }
 

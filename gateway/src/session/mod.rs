@@ -2,6 +2,7 @@
 
 mod pictures;
 mod registry;
+mod seats;
 mod warm;
 
 use std::{
@@ -82,14 +83,23 @@ enum WayOut {
 }
 
 const BROWSER_GONE: &str = "browser_gone";
+const ID_BYTES: usize = 8;
 
 impl Session {
+    pub fn could_be_id(text: &str) -> bool {
+        hex::decode_to_slice(text, &mut [0; ID_BYTES]).is_ok()
+    }
+
+    fn new_id() -> String {
+        crate::random_hex(ID_BYTES)
+    }
+
     async fn start(
         gateway: &Gateway,
         agent: Arc<Agent>,
         name: Option<String>,
         options: SessionOptions,
-        seat: registry::Seat,
+        seat: seats::Seat,
         predecessor: Option<&Session>,
     ) -> Result<Arc<Self>> {
         let kept = gateway.open_kept(&agent, &options).await?;
@@ -112,7 +122,7 @@ impl Session {
         let lifetime = gateway.config.browser.session_lifetime;
         let session = Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            id: predecessor.map_or_else(|| crate::random_hex(8), |it| it.id.clone()),
+            id: seat.session.clone(),
             name,
             options,
             kept,
@@ -232,7 +242,7 @@ impl Session {
         });
     }
 
-    async fn live(self: Arc<Self>, lifetime: Duration, seat: registry::Seat) {
+    async fn live(self: Arc<Self>, lifetime: Duration, seat: seats::Seat) {
         tokio::select! {
             () = self.stop.cancelled() => {}
             why = self.login_expired() => self.end(why),
@@ -244,7 +254,7 @@ impl Session {
         }
         self.save_all_kept().await;
         self.browser.stop().await;
-        drop(seat);
+        seat.give_back().await;
         self.tasks.close();
         self.tasks.wait().await;
         let why = self.ended().await;

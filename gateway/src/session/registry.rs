@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, atomic::Ordering};
 
-use chaperone_config::AgentName;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::{BROWSER_GONE, Session, SessionOptions};
+use super::{BROWSER_GONE, Session, SessionOptions, seats::Seats};
 use crate::{
     agent::Agent,
+    cluster::{Claim, Key},
     failure::{Failure, Result},
     gateway::Gateway,
 };
@@ -16,20 +16,14 @@ use crate::{
 #[derive(Default)]
 pub struct Sessions {
     /// An ended session stays until its agent has been told why it ended.
-    all: Mutex<Vec<Arc<Session>>>,
-    seats: Arc<Mutex<Vec<Occupant>>>,
+    all: Mutex<Vec<Listed>>,
+    pub(super) seats: Seats,
 }
 
-/// A place in the pool, and the lock on a profile. Both are given back when it is dropped.
-pub(super) struct Seat {
-    occupant: Occupant,
-    seats: Arc<Mutex<Vec<Occupant>>>,
-}
-
-#[derive(Clone, PartialEq)]
-struct Occupant {
-    agent: AgentName,
-    profile: Option<String>,
+struct Listed {
+    session: Arc<Session>,
+    /// Its id and its name, by which other nodes find it.
+    _claims: [Claim; 2],
 }
 
 const MOST_ENDED_KEPT: usize = 32;
@@ -70,9 +64,17 @@ impl Gateway {
     ) -> Result<Arc<Session>> {
         self.audit.check()?;
         self.admit(agent)?;
-        let seat = self.sessions.take_seat(agent, options.profile.clone(), self.config.browser.max_sessions)?;
+        self.check_not_draining()?;
+        let id = predecessor.map_or_else(Session::new_id, |it| it.id.clone());
+        let taken = || Failure::failed("session_elsewhere", "another node has just started this session; try again");
+        let name_claim = match name {
+            Some(name) => self.claim(Key::Name(&agent.name, name)).await?.ok_or_else(taken)?,
+            None => Claim::default(),
+        };
+        let seat = self.take_seat(agent, id, options.profile.clone()).await?;
+        let claims = [self.claim_new(Key::Session(&seat.session)).await?, name_claim];
         let session = Session::start(self, agent.clone(), name.map(str::to_owned), options, seat, predecessor).await?;
-        self.sessions.add(session.clone());
+        self.sessions.add(Listed { session: session.clone(), _claims: claims });
         // The owner may have thrown the switch or revoked the login while this session was not yet listed.
         self.check_still_kept(&session)
             .await
@@ -96,62 +98,35 @@ impl Gateway {
 
 impl Sessions {
     pub fn by_id(&self, id: &str) -> Option<Arc<Session>> {
-        self.all.lock().iter().find(|session| session.id == id).cloned()
+        self.those(|session| session.id == id).pop()
     }
 
     pub fn of_agent(&self, agent: &Agent, name_or_id: &str) -> Option<Arc<Session>> {
         let is_called = |session: &Session| session.id == name_or_id || session.name.as_deref() == Some(name_or_id);
-        self.all.lock().iter().find(|session| session.agent.name == agent.name && is_called(session)).cloned()
+        self.those(|session| session.agent.name == agent.name && is_called(session)).into_iter().next()
     }
 
     pub fn live(&self) -> Vec<Arc<Session>> {
-        self.all.lock().iter().filter(|session| !session.has_ended()).cloned().collect()
+        self.those(|session| !session.has_ended())
     }
 
     pub fn forget(&self, session: &Session) {
-        self.all.lock().retain(|other| !std::ptr::eq(&**other, session));
+        self.all.lock().retain(|other| !std::ptr::eq(&*other.session, session));
     }
 
     pub async fn end_all(&self, why: &str) {
-        let all = self.all.lock().clone();
-        join_all(all.iter().map(|session| session.close(why))).await;
+        join_all(self.those(|_| true).iter().map(|session| session.close(why))).await;
     }
 
-    fn add(&self, session: Arc<Session>) {
+    fn those(&self, is_meant: impl Fn(&Session) -> bool) -> Vec<Arc<Session>> {
+        self.all.lock().iter().map(|listed| &listed.session).filter(|session| is_meant(session)).cloned().collect()
+    }
+
+    fn add(&self, new: Listed) {
         let mut all = self.all.lock();
-        all.retain(|predecessor| predecessor.id != session.id);
-        let surplus = all.iter().filter(|it| it.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
-        all.extract_if(.., |it| it.has_ended()).take(surplus).for_each(drop);
-        all.push(session);
-    }
-
-    fn take_seat(&self, agent: &Agent, profile: Option<String>, most: usize) -> Result<Seat> {
-        let mut seats = self.seats.lock();
-        let full = |count, key: &str| {
-            let message = format!("all {count} sessions are in use; `close` one, or the owner can raise `{key}`");
-            Err(Failure::failed("too_many_sessions", message))
-        };
-        if seats.len() >= most {
-            return full(most, "browser.max_sessions");
-        }
-        let taken = seats.iter().filter(|seated| seated.agent == agent.name).count();
-        if agent.settings().max_sessions.is_some_and(|share| taken >= share) {
-            return full(taken, &format!("agents.{}.max_sessions", agent.name));
-        }
-        let occupant = Occupant { agent: agent.name.clone(), profile };
-        if occupant.profile.is_some() && seats.contains(&occupant) {
-            return Err(Failure::failed("profile_in_use", "another session uses this profile; `close` that one first"));
-        }
-        seats.push(occupant.clone());
-        Ok(Seat { occupant, seats: self.seats.clone() })
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        let mut seats = self.seats.lock();
-        if let Some(index) = seats.iter().position(|seated| *seated == self.occupant) {
-            seats.swap_remove(index);
-        }
+        all.retain(|predecessor| predecessor.session.id != new.session.id);
+        let surplus = all.iter().filter(|it| it.session.has_ended()).count().saturating_sub(MOST_ENDED_KEPT);
+        all.extract_if(.., |it| it.session.has_ended()).take(surplus).for_each(drop);
+        all.push(new);
     }
 }

@@ -70,7 +70,7 @@ async fn a_full_pool_refuses_and_names_the_setting() {
     let (status, refusal) = start(OTHER_TOKEN).await;
     assert!(status == 429 && refusal["detail"].as_str().unwrap().contains("`browser.max_sessions`"));
     first.ok("close").await;
-    assert_eq!(start(OTHER_TOKEN).await.0, 200);
+    assert_eq!(start(AGENT_TOKEN).await.0, 200);
 }
 
 #[tokio::test]

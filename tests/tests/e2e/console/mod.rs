@@ -13,14 +13,14 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
 /// A signed-in browser's requests, without the browser.
-struct Console {
+pub struct Console {
     origin: String,
     cookie: String,
     key: String,
 }
 
 impl Console {
-    async fn sign_in(gateway: &Gateway) -> Self {
+    pub async fn sign_in(gateway: &Gateway) -> Self {
         Self::redeem(&gateway.cli(&["owner", "link"]).await.1).await.unwrap()
     }
 
@@ -45,11 +45,11 @@ impl Console {
         send(self.request(Method::GET, path)).await.0
     }
 
-    async fn page(&self, path: &str) -> String {
+    pub async fn page(&self, path: &str) -> String {
         self.request(Method::GET, path).send().await.unwrap().error_for_status().unwrap().text().await.unwrap()
     }
 
-    async fn post(&self, path: &str, body: Value) -> u16 {
+    pub async fn post(&self, path: &str, body: Value) -> u16 {
         let request =
             self.request(Method::POST, path).header("origin", &self.origin).header("x-console-key", &self.key);
         send(request.json(&body)).await.0
@@ -57,7 +57,7 @@ impl Console {
 }
 
 /// A site with a page whose button `#order` is held as final, and that page's URL.
-async fn shop() -> (Site, String) {
+pub async fn shop() -> (Site, String) {
     let site = Site::http("site.test").await;
     let form = "<title>Checkout</title><form method=post action=/order><p>Total: $12.00</p><button id=order>Place order</button></form>";
     let url = site.page("/", form);

@@ -1,1 +1,0 @@
-//! TLS, a reverse proxy, metrics, logs and draining.

@@ -27,7 +27,8 @@ async fn cargo_install_and_the_release_archive_each_do_the_main_job() {
     run(here(root().join("scripts/package").to_str().unwrap()).args(["bin/chaperone", "."]));
     let unpack = "sha256sum --check *.sha256 && mkdir unpacked && tar -xzf *.tar.gz -C unpacked --strip-components 1";
     run(here("sh").args(["-c", unpack]));
-    for file in ["LICENSE", "completions/chaperone.bash", "completions/_chaperone", "systemd/chaperone.service"] {
+    for file in ["LICENSE", "completions/chaperone.bash", "completions/_chaperone", "deploy/systemd/chaperone.service"]
+    {
         assert!(folder.path().join("unpacked").join(file).metadata().unwrap().len() > 0, "{file}");
     }
     user::buys_with(&folder.path().join("unpacked/chaperone"), Setup::ALL[2]).await;

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
-use chaperone_tests::{Setup, dns::Answer, free_port, gateway::program, root, user};
+use chaperone_tests::{Setup, dns::Answer, gateway::program, root, user};
 use serde_json::{Value, json};
 
 async fn an_ordinary_user_buys_with_the_sandbox_on(setup: Setup) {
@@ -86,7 +86,8 @@ async fn doctor_gives_each_failure_its_remedy() {
         );
     };
     let (browser, none) = (|settings: Value| json!({ "browser": settings }), Answer::NoSuchName);
-    let remote = format!("ws://127.0.0.1:{}", free_port());
+    // Nothing can listen on port 0.
+    let remote = "ws://127.0.0.1:0";
     let proxy = json!({ "egress": { "proxy": { "url": "127.0.0.1:0", "credentials_env": "AGENT_TOKEN" } } });
     tokio::join!(
         fails(browser(json!({ "executable": "absent" })), none, "FAILED  browser", "`browser.executable`"),

@@ -3,7 +3,7 @@
 use chaperone_tests::{
     Gateway, Setup, Site,
     dns::Answer,
-    eventually, free_port,
+    eventually,
     site::AUTHORITY,
     squid::{CREDENTIALS, Squid},
 };
@@ -113,10 +113,9 @@ async fn a_proxy_that_admits_only_names_gets_them_once_they_are_listed() {
 async fn a_proxy_that_fails_is_named_and_never_gone_round_but_by_the_bypass_list() {
     let (site, inside, squid) =
         tokio::join!(Site::http("site.test"), Site::http("intranet.test"), Squid::corporate(""));
-    let nowhere = format!("127.0.0.1:{}", free_port());
     for (fault, remedy) in [
         (json!({ "credentials_env": null, "bypass": [".intranet.test"] }), "`egress.proxy.credentials_env`"),
-        (json!({ "url": nowhere, "bypass": ["intranet.test"] }), "`egress.proxy.url`"),
+        (json!({ "url": "127.0.0.1:0", "bypass": ["intranet.test"] }), "`egress.proxy.url`"),
     ] {
         let gateway = behind(Setup::USUAL, &squid, fault).await;
         gateway.open(&inside.url("/")).await.expect(&format!("open {}", site.url("/")), 1, remedy).await;

@@ -68,14 +68,15 @@ impl Request {
         let content_type = header("content-type").unwrap_or_default();
         let text = String::from_utf8_lossy(body);
         // Beacons and sockets send JSON under any content type, and socket protocols put a number before it.
-        let json = serde_json::from_str::<Value>(text.trim_start_matches(|c: char| c.is_ascii_digit()));
-        if let Ok(json @ (Value::Object(_) | Value::Array(_))) = json {
+        let has_few_values = body.iter().filter(|byte| b",[".contains(byte)).count() <= MOST_FIELDS;
+        let json = has_few_values.then(|| serde_json::from_str(text.trim_start_matches(|c: char| c.is_ascii_digit())));
+        if let Some(Ok(json @ (Value::Object(_) | Value::Array(_)))) = json {
             self.graphql = self.graphql.or_else(|| graphql_envelope(&json));
             flatten("", &json, &mut self.fields);
         } else if let Some((_, boundary)) = content_type.split_once("boundary=") {
             self.read_multipart(&text, boundary.trim_matches('"'));
         } else if content_type.starts_with("application/x-www-form-urlencoded") || FORM_SHAPED.is_match(&text) {
-            self.fields = url::form_urlencoded::parse(body).into_owned().collect();
+            self.fields = url::form_urlencoded::parse(body).into_owned().take(MOST_FIELDS).collect();
         } else if !body.is_empty() {
             if content_type.starts_with("application/graphql") {
                 self.graphql = self.graphql.or_else(|| read_graphql(&text));
@@ -136,6 +137,10 @@ impl Request {
     }
 }
 
+/// These keep a hostile body from costing many times its size. JSON with more values is read as text.
+const MOST_FIELDS: usize = 200_000;
+const LONGEST_PATH: usize = 200;
+
 static DISPOSITION: LazyLock<Regex> = LazyLock::new(|| pattern(r#"; name="([^"]*)"(?:; filename="([^"]*)")?"#));
 static FORM_SHAPED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^[\w.%\[\]-]+=[[:graph:]]*$"));
 
@@ -144,7 +149,8 @@ pub(crate) fn decode(text: &str) -> String {
 }
 
 fn flatten(path: &str, value: &Value, fields: &mut Vec<(String, String)>) {
-    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+    let (_, path_end) = path.split_at(path.ceil_char_boundary(path.len().saturating_sub(LONGEST_PATH)));
+    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path_end}.{key}") };
     match value {
         Value::Object(map) => map.iter().for_each(|(key, value)| flatten(&below(key), value, fields)),
         Value::Array(items) => {

@@ -6,6 +6,9 @@ use regex::Regex;
 
 use crate::{money::Money, text::pattern};
 
+/// How far to look along a list of amounts, so that a hostile page cannot make the work quadratic.
+const LONGEST_COLUMN: usize = 100;
+
 /// The distinct totals that a page shows, the one most likely to be charged first.
 ///
 /// Hostile content can add a total but cannot remove one, so limits are checked against all of them.
@@ -21,7 +24,7 @@ pub fn read_totals(control_name: &str, page_text: &str) -> Vec<Money> {
     found.sort_by_key(|(rank, money)| std::cmp::Reverse((*rank, money.thousandths())));
     let mut totals: Vec<Money> = Vec::new();
     for (_, money) in found {
-        if !totals.iter().any(|seen| seen.agrees_with(&money)) {
+        if !totals.iter().rev().take(LONGEST_COLUMN).any(|seen| seen.agrees_with(&money)) {
             totals.push(money);
         }
     }
@@ -40,7 +43,7 @@ fn labelled_amounts(line: &str, below: &[&str]) -> Vec<(Rank, Money)> {
         let mut amounts: Vec<Money> = Money::find_all(&own).collect();
         if amounts.is_empty() {
             // Labels and amounts may be two columns, so all that follow count.
-            amounts.extend(below.iter().map_while(|line| alone(line)));
+            amounts.extend(below.iter().take(LONGEST_COLUMN).map_while(|line| alone(line)));
         }
         amounts.extend(alone(before).filter(|_| amounts.is_empty()));
         let qualifier = after.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();

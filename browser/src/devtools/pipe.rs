@@ -4,11 +4,13 @@ use std::{io, os::unix::net::UnixStream};
 
 use futures_util::{StreamExt, stream};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
 
 use super::connection::Link;
+
+const LARGEST_MESSAGE: usize = 256 << 20;
 
 pub(crate) fn open(socket: UnixStream) -> io::Result<Link> {
     socket.set_nonblocking(true)?;
@@ -24,11 +26,21 @@ pub(crate) fn open(socket: UnixStream) -> io::Result<Link> {
     });
     let incoming = stream::unfold(BufReader::with_capacity(64 << 10, reader), async |mut reader| {
         let mut message = Vec::new();
-        reader.read_until(0, &mut message).await.ok()?;
+        while read_part(&mut reader, &mut message).await? {
+            tracing::warn!("a page made a request or a message of over 256 MiB; it goes nowhere");
+            while read_part(&mut reader, &mut message).await? {}
+        }
         message.pop().filter(|end| *end == 0)?;
         let text =
             String::from_utf8(message).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
         Some((text, reader))
     });
     Ok(Link { outgoing, incoming: incoming.boxed() })
+}
+
+/// Reads into `part` to the end of a message, or to the limit. Returns whether it met the limit.
+async fn read_part(reader: &mut (impl AsyncBufRead + Unpin), part: &mut Vec<u8>) -> Option<bool> {
+    part.clear();
+    let length = reader.take(LARGEST_MESSAGE as u64).read_until(0, part).await.ok()?;
+    Some(length == LARGEST_MESSAGE && part.last() != Some(&0))
 }

@@ -27,7 +27,7 @@ impl Command {
         if line.len() > LONGEST_LINE {
             return Err(Failure::bad_command("the command is over the limit of 1 MiB"));
         }
-        let words = words::split(line)?;
+        let words = words::split(line).map_err(Failure::bad_command)?;
         match words.first().map(String::as_str) {
             None => return Err(Failure::bad_command("the command is empty; `help` lists the commands")),
             Some(program @ ("agent-browser" | "chaperone")) => {

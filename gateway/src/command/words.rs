@@ -1,8 +1,6 @@
 //! One line to words and back: shell quoting and nothing else. Libraries for this all read `#` as a comment.
 
-use crate::failure::{Failure, Result};
-
-pub fn split(line: &str) -> Result<Vec<String>> {
+pub fn split(line: &str) -> Result<Vec<String>, String> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut chars = line.chars().peekable();
     while let Some(c) = chars.next() {
@@ -21,7 +19,7 @@ pub fn split(line: &str) -> Result<Vec<String>> {
         }
     }
     match quote {
-        Some(open) => Err(Failure::bad_command(format!("a {open} is never closed; close it, or put \\ before it"))),
+        Some(open) => Err(format!("a {open} is never closed; close it, or put \\ before it")),
         None => Ok(words.into_iter().chain(word).collect()),
     }
 }
@@ -44,7 +42,7 @@ mod tests {
     fn only_quotes_and_backslashes_are_special() {
         let words = split(r#"fill #a;b 'it'\''s $HOME' "x\"\n" '' a|b"#).unwrap();
         assert_eq!(words, ["fill", "#a;b", "it's $HOME", r#"x"\n"#, "", "a|b"]);
-        assert_eq!(split("fill @e1 it's").unwrap_err().code, "bad_command");
+        assert!(split("fill @e1 it's").unwrap_err().contains("never closed"));
     }
 
     proptest! {

@@ -13,6 +13,10 @@ pub(super) fn spellings(secret: &str) -> Vec<String> {
     const WHOLE_URL: &AsciiSet = &COMPONENT.remove(b';').remove(b'/').remove(b'?').remove(b':').remove(b'@')
         .remove(b'&').remove(b'=').remove(b'+').remove(b'$').remove(b',').remove(b'#');
 
+    // No page echoes this much in another spelling, and all of them together are a hundred times its size.
+    if secret.len() > 16 << 10 {
+        return vec![secret.to_owned()];
+    }
     let mut all = vec![secret.to_owned(), one_line(secret), hex::encode(secret)];
     let percent = [NON_ALPHANUMERIC, UNRESERVED, COMPONENT, PATH, WHOLE_URL]
         .map(|set| utf8_percent_encode(secret, set).to_string());

@@ -74,6 +74,11 @@ impl Redactor {
         }
     }
 
+    /// Grows with each new secret.
+    pub fn known_count(&self) -> usize {
+        self.known.len()
+    }
+
     /// Learns the secrets that a request carries, so that a page cannot echo them.
     pub fn learn_from(&mut self, request: &Request) {
         for (name, value) in request.parameters() {
@@ -164,6 +169,10 @@ fn credentials(text: &str) -> Vec<Range<usize>> {
     for found in PARAMETER.captures_iter(text) {
         let (start, name) = (found.get_match().end(), found.extract::<1>().1[0]);
         let rest = text.get(start..).unwrap_or_default();
+        // Each of a long run of parameters would otherwise be read to the run's end.
+        if spans.last().is_some_and(|last: &Range<usize>| start < last.end) || !is_secret_parameter(name, rest) {
+            continue;
+        }
         let ends = |(index, c): &(usize, char)| *index > 8192 || c.is_whitespace() || "&#\"'<>\\`".contains(*c);
         let length = rest.char_indices().find(ends).map_or(rest.len(), |(index, _)| index);
         let value = rest.get(..length).unwrap_or_default();

@@ -199,18 +199,8 @@ impl Session {
     /// Moves downloads to the workspace until the browser stops, since a client gives no command that would.
     pub(super) async fn keep_downloads(&self) {
         while let Ok((name, file)) = self.browser.take_download().await {
-            let name = self.browser.redactor().text(&name).into_inner();
-            match tokio::task::block_in_place(|| self.agent.workspace.keep_download(&name, &file)) {
-                Ok((path, size)) => {
-                    let told = self.record_download(&path, size);
-                    self.owner_changes.lock().push(Change::new(ChangeKind::Download, told));
-                }
-                Err(error) => self.record(
-                    Kind::File,
-                    Outcome::Failed,
-                    json!({ "action": "download", "reason": error.to_string() }),
-                ),
-            }
+            let told = self.keep_download(name, file).await;
+            self.owner_changes.lock().push(Change::new(ChangeKind::Download, told));
         }
     }
 }

@@ -184,19 +184,20 @@ impl Session {
         (changes, (navigation == Some(true)).then(|| format!("{} did not load", self.browser.url_of(&active))))
     }
 
-    async fn keep_download(&self, name: String, file: std::path::PathBuf) -> String {
+    /// Moves a download to the workspace, records how that went, and returns what the agent is told.
+    pub(crate) async fn keep_download(&self, name: String, file: std::path::PathBuf) -> String {
         let (agent, name) = (self.agent.clone(), self.browser.redactor().text(&name).into_inner());
         let kept = tokio::task::spawn_blocking(move || agent.workspace.keep_download(&name, &file)).await;
         match kept.unwrap_or_else(|error| Err(error.into())) {
-            Ok((path, size)) => self.record_download(&path, size),
-            Err(error) => format!("A download could not be saved to the workspace: {error}"),
+            Ok((path, size)) => {
+                self.record(Kind::File, Outcome::Done, json!({ "action": "download", "path": path, "bytes": size }));
+                format!("Downloaded {path} ({size} bytes) to the workspace.")
+            }
+            Err(error) => {
+                self.record(Kind::File, Outcome::Failed, json!({ "action": "download", "reason": error.to_string() }));
+                format!("A download could not be saved to the workspace: {error}")
+            }
         }
-    }
-
-    /// Returns what the agent is told.
-    pub(crate) fn record_download(&self, path: &str, size: u64) -> String {
-        self.record(Kind::File, Outcome::Done, json!({ "action": "download", "path": path, "bytes": size }));
-        format!("Downloaded {path} ({size} bytes) to the workspace.")
     }
 }
 

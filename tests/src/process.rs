@@ -42,8 +42,16 @@ pub fn processes_using(folder: &Path) -> Vec<(Pid, String)> {
 
 /// The memory that a process has written to and shares with no other.
 pub fn private_megabytes(pid: u32) -> f64 {
-    let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap_or_default();
-    let kilobytes =
-        rollup.lines().find_map(|line| line.strip_prefix("Private_Dirty:")?.trim().strip_suffix(" kB")?.parse().ok());
+    megabytes(&format!("/proc/{pid}/smaps_rollup"), "Private_Dirty:")
+}
+
+/// The most that a process has had resident, its program included.
+pub fn peak_megabytes(pid: u32) -> f64 {
+    megabytes(&format!("/proc/{pid}/status"), "VmHWM:")
+}
+
+fn megabytes(file: &str, key: &str) -> f64 {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let kilobytes = text.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse().ok());
     kilobytes.unwrap_or(0.0) / 1024.0
 }

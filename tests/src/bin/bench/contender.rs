@@ -74,7 +74,17 @@ impl Contender {
         };
         let result = mcp.call(tool, arguments).await;
         assert_ne!(result.is_error, Some(true), "{:?} {words:?}: {}", self.tool, text_of(&result));
-        Some(text_of(&result))
+        let image = result.content.iter().find_map(|block| block.as_image()).map_or("", |image| &image.mime_type);
+        Some(text_of(&result) + image)
+    }
+
+    pub fn knows(&self, words: &[String]) -> bool {
+        let words: Vec<&str> = words.iter().map(String::as_str).filter(|word| *word != "--all").collect();
+        match self.tool {
+            Tool::AgentBrowser if self.mcp.is_some() => for_agent_browser(&words).is_some(),
+            Tool::Playwright => for_playwright(&words).is_some(),
+            _ => true,
+        }
     }
 
     pub async fn finish(self) {
@@ -162,6 +172,9 @@ fn for_agent_browser(words: &[&str]) -> Option<(&'static str, Value)> {
         ["get", "title"] => ("agent_browser_get_title", json!({})),
         ["wait", "--text", text] => ("agent_browser_wait_for_text", json!({ "text": text })),
         ["screenshot"] => ("agent_browser_screenshot", json!({})),
+        ["get", "url"] => ("agent_browser_get_url", json!({})),
+        ["back"] => ("agent_browser_back", json!({})),
+        ["tab", "new"] => ("agent_browser_tab_new", json!({})),
         ["reload"] => ("agent_browser_reload", json!({})),
         ["tab"] => ("agent_browser_tab_list", json!({})),
         ["close"] => ("agent_browser_close", json!({})),
@@ -176,6 +189,10 @@ fn for_playwright(words: &[&str]) -> Option<(&'static str, Value)> {
         ["fill", target, text] => ("browser_type", json!({ "target": target, "text": text })),
         ["type", target, text] => ("browser_type", json!({ "target": target, "text": text, "slowly": true })),
         ["click" | "check" | "uncheck", target] => ("browser_click", json!({ "target": target })),
+        ["dblclick", target] => ("browser_click", json!({ "target": target, "doubleClick": true })),
+        ["back"] => ("browser_navigate_back", json!({})),
+        ["console"] => ("browser_console_messages", json!({ "level": "info" })),
+        ["tab", "new"] => ("browser_tabs", json!({ "action": "new" })),
         ["hover", target] => ("browser_hover", json!({ "target": target })),
         ["select", target, value] => ("browser_select_option", json!({ "target": target, "values": [value] })),
         ["press", key] => ("browser_press_key", json!({ "key": key })),

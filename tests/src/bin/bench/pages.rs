@@ -9,6 +9,12 @@ pub struct Pages {
 
 pub const FIELDS: [&str; 5] = ["name", "email", "street", "city", "phone"];
 
+/// Puts each input on the page, as proof that it came.
+const NEWS: &str = "<script>let clicks = 0; const tell = text => news.append(text + '. ');
+    more.onclick = () => tell(`Clicks: ${++clicks}`); more.onmouseover = () => tell('Hovered'); onscroll = () => tell('Scrolled');
+    addEventListener('focusin', ({target}) => tell(`Focused ${target.id}`));
+    tell(`Came by ${performance.getEntriesByType('navigation')[0].type}`); console.log('Ready')</script>";
+
 impl Pages {
     pub async fn serve() -> Self {
         let site = Site::http("127.0.0.1").await;
@@ -20,10 +26,17 @@ impl Pages {
                 "<title>Form</title><h1>Contact</h1><form action=/results>{fields}
                  <p><label>Size <select id=size><option>S<option>M</select></label> <label><input type=checkbox id=gift> Gift</label>
                  <button id=go>Search</button></form>
-                 <button id=more onclick='clicks.textContent++'>More</button> <span id=clicks>0</span><div style='height: 90000px'></div>"
+                 <button id=more>More</button><p id=news></p><div style='height: 90000px'></div><p id=end>End</p>{NEWS}"
             ),
         );
         Self { site, form }
+    }
+
+    /// A list of goods, with a link and a button in each row.
+    pub fn table(&self, rows: usize) -> String {
+        let row =
+            |n| format!("<tr><td><a href=/item/{n}>Item {n}</a><td>In stock<td>${n}.99<td><button>Compare</button>");
+        self.site.page(&format!("/table/{rows}"), &format!("<table>{}</table>", (0..rows).map(row).collect::<String>()))
     }
 
     /// A page of Python's documentation.

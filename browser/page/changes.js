@@ -7,9 +7,14 @@ let invalidField = /** @type {HTMLInputElement | null} */ (null);
 let hasReacted = false;
 let isSubmitting = false;
 let isDownloading = false;
-let stopWatching = 0;
+let isBusy = false;
+let watchTimer = 0;
+/** What scrolling causes is told to the page only with its next frame. */
+let awaitedFrame = /** @type {Promise<unknown> | null} */ (null);
 
 const MOST_WATCHED = 200;
+/** Real applications begin what a click sends within this many milliseconds. */
+const SHORT_TIMER = 30;
 const HIDING_STYLE = /display:\s*none|visibility:\s*hidden/;
 const HIDING_CLASS = /(^|[\s_-])(hidden|hide|invisible|none|collapsed?|closed)(\s|$)/;
 const SHOWING_CLASS = /(^|[\s_-])(open|opened|show|shown|visible|expanded)(\s|$)/;
@@ -20,19 +25,27 @@ function watchChanges() {
   forgetChanges();
   const options = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
   for (const scope of knownScopes()) changeWatcher.observe(scope, options);
-  clearTimeout(stopWatching);
-  stopWatching = setTimeout(() => changeWatcher.disconnect(), 10_000);
+  watchTimer = after(() => changeWatcher.disconnect(), 10_000);
+  markSchedule();
+}
+
+function watchScrolling() {
+  watchChanges();
+  awaitedFrame = nextFrame();
 }
 
 function forgetChanges() {
-  [appeared, removedCount, invalidField] = [new Set(), 0, null];
-  hasReacted = isSubmitting = isDownloading = false;
+  changeWatcher.disconnect();
+  clearTimeout(watchTimer);
+  [appeared, removedCount, invalidField, awaitedFrame, callbacksAtMark] = [new Set(), 0, null, null, -1];
+  hasReacted = isSubmitting = isDownloading = isBusy = false;
 }
 
 /** @param {MutationRecord[]} records */
 function noteChanges(records) {
   for (const record of records) {
     hasReacted = true;
+    isBusy ||= /^(aria-)?(disabled|busy)$/.test(record.attributeName ?? "");
     if (appeared.size >= MOST_WATCHED) return;
     const isShownAnew = record.type === "characterData" || (record.type === "attributes" && reveals(record));
     const nodes = isShownAnew ? [record.target] : record.addedNodes;
@@ -58,16 +71,34 @@ function reveals({ target, attributeName, oldValue }) {
   );
 }
 
-/** Waits for the page to draw, then says whether it is still changing. */
-async function drawn() {
+/** Waits for the page to draw, then says whether it is still changing.
+ * @param {{frames: number} | null} request */
+async function drawn(request) {
+  const isActivation = (request?.frames ?? 1) > 1;
+  const shortTimers = isActivation && new Promise((resolve) => after(resolve, SHORT_TIMER));
+  if (isActivation) await nextFrame();
   const before = appeared.size;
-  await nextFrame();
+  await Promise.all([nextFrame(), shortTimers]);
   return appeared.size > before;
 }
 
+/** The changes, if the page shows no sign of having more to do. It goes on watching, as the gateway may know of more.
+ * @param {{needsReaction: boolean}} request */
+async function changesAtRest({ needsReaction }) {
+  await awaitedFrame;
+  const isUnfinished = (await hasPutWorkOff()) || isSubmitting || isDownloading || isBusy;
+  return isUnfinished || (needsReaction && !hasReacted) ? null : changesSoFar();
+}
+
 function reportChanges() {
+  const changes = changesSoFar();
+  forgetChanges();
+  return changes;
+}
+
+function changesSoFar() {
   noteChanges(changeWatcher.takeRecords());
-  changeWatcher.disconnect();
+  if (appeared.size === 0 && !invalidField) return { items: [], removed: removedCount, hasReacted, isDownloading };
   const outline = new Outline({ withText: true, limit: 60 });
   for (const element of appeared) {
     const isOutermost = nearest(parentOf(element), (it) => appeared.has(it)) === null;
@@ -76,9 +107,7 @@ function reportChanges() {
   const invalid =
     invalidField?.matches(":focus") &&
     `${mention(invalidField)}: ${secretKind(invalidField) ? "not accepted" : invalidField.validationMessage}`;
-  const changes = { items: outline.items, removed: removedCount, invalid: invalid || null, hasReacted, isDownloading };
-  forgetChanges();
-  return changes;
+  return { items: outline.items, removed: removedCount, invalid: invalid || null, hasReacted, isDownloading };
 }
 
 /** Notes the answers to an input that change no node. */
@@ -88,7 +117,7 @@ function watchReactions() {
   }
   listenFirst("click", (event) => {
     const path = event.composedPath().filter((it) => it instanceof Element);
-    isSubmitting ||= path.some(isSubmitButton);
+    isSubmitting ||= path.some((it) => isSubmitButton(it) && formOf(it) !== null);
     // A click on a field focuses it or opens its picker, and a canvas shows nothing in the document.
     hasReacted ||= path.some((it) => takesText(it) || it.matches("select, canvas"));
   });

@@ -15,19 +15,25 @@ const CAN_HOST = new Set(
  */
 function suspectHosts(slotCount) {
   const isCountNew = slotCount !== slotsSeenByDevTools;
-  const elements = queryAll("*", knownScopes());
   const hasHiddenSlots = isCountNew && slotCount > queryAll("slot").length;
   if (hasHiddenSlots) probed = new WeakSet();
-  const suspects = elements.filter((element) => {
+  const suspects = /** @type {Element[]} */ ([]);
+  eachElement((element) => {
+    if (shadowOf(element)) return;
     const tag = element.localName;
-    const isCustom = tag.includes("-");
-    if (!(isCustom || CAN_HOST.has(tag)) || shadowOf(element) || probed.has(element)) return false;
-    if (isCustom) return element.matches(":defined");
-    return hasHiddenSlots || (!element.firstElementChild && !element.textContent?.trim() && isShown(element));
+    const mayHost = tag.includes("-")
+      ? element.matches(":defined")
+      : CAN_HOST.has(tag) && (hasHiddenSlots || (isBlank(element) && isShown(element)));
+    if (mayHost && !probed.has(element)) suspects.push(element);
   });
   if (suspects.length === 0) slotsSeenByDevTools = slotCount;
   for (const element of suspects) probed.add(element);
   return suspects;
+}
+
+/** @param {Element} element */
+function isBlank(element) {
+  return !element.firstElementChild && !element.textContent?.trim();
 }
 
 /** @param {ShadowRoot} root */

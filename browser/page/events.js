@@ -24,11 +24,3 @@ function tellGateway(message) {
   const whole = { ...message, secrets: newSecrets() };
   if (whole.secrets.length > 0 || Object.keys(message).length > 0) chaperoneTell(JSON.stringify(whole));
 }
-
-/** Resolves after the next frame and the tasks queued by then. A frame that is out of sight draws none, hence the timer. */
-function nextFrame() {
-  return new Promise((resolve) => {
-    requestAnimationFrame(() => setTimeout(resolve));
-    setTimeout(resolve, 50);
-  });
-}

@@ -31,6 +31,7 @@ function beginTyping({ ref, text, replace }) {
   if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
     throw unusable(field, "holds a single line; to submit it, `press Enter`");
   const before = rawValue(field);
+  if (!replace) watchChanges();
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
   // A chip input hands the focus on to a field beside it.
@@ -79,6 +80,7 @@ function formatOf({ type, min, max, step }) {
 
 /** @param {Element} field */
 function announceChange(field) {
+  hasReacted = true;
   field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   field.dispatchEvent(new Event("change", { bubbles: true }));
 }

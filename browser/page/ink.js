@@ -11,12 +11,12 @@ function inkTexts() {
   const texts = /** @type {string[]} */ ([]);
   inked = [];
   for (const scope of allScopes()) {
+    const unrendered = new Set(queryAll([...UNRENDERED_TAGS].join(), [scope]).flatMap((it) => [...it.childNodes]));
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-      const node = /** @type {Text} */ (walker.currentNode);
-      if (UNRENDERED_TAGS.has(node.parentElement?.localName ?? "")) continue;
-      inked.push(node);
-      texts.push(node.data.replace(/[\u00ad\u200b]/g, ""));
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      if (unrendered.has(/** @type {Text} */ (node))) continue;
+      inked.push(/** @type {Text} */ (node));
+      texts.push(/** @type {Text} */ (node).data);
     }
     for (const element of scope.querySelectorAll("input, textarea, select, img[alt]")) {
       inked.push(element);

@@ -6,6 +6,7 @@ const METHODS = {
   beginTyping,
   bringIntoView,
   candidates,
+  changesAtRest,
   checkable,
   chooseOptions,
   count: (request) => matchesOf(request).length,
@@ -32,6 +33,7 @@ const METHODS = {
   pressLanded,
   read,
   reportChanges,
+  revision,
   scrollArea,
   testedValues,
   typedValue,
@@ -41,23 +43,24 @@ const METHODS = {
   watchChanges,
 };
 
+const MOST_CHARACTERS = 32_000_000;
+
 /** @param {{method: string, request: unknown, numbering?: {next: number, known: number}, typable: SecretKind[]}} call */
 async function call({ method, request, numbering, typable }) {
   if (numbering) continueNumbering(numbering);
   typableSecrets = typable;
   attachListeners();
   const secrets = newSecrets();
-  /** @param {object} result */
-  const reply = (result) => JSON.stringify({ ...result, secrets: [...secrets, ...newSecrets()], highestRef });
+  /** @param {string} key @param {string} json */
+  const reply = (key, json) =>
+    `{"${key}":${json},"secrets":${JSON.stringify([...secrets, ...newSecrets()])},"highestRef":${highestRef}}`;
   try {
-    return reply({ value: (await METHODS[method]?.(request)) ?? null });
+    const value = JSON.stringify((await METHODS[method]?.(request)) ?? null);
+    if (value.length > MOST_CHARACTERS) throw new Refusal("too_large", "32 million characters");
+    return reply("value", value);
   } catch (error) {
-    return reply({
-      refusal:
-        error instanceof Refusal
-          ? { code: error.code, message: error.message }
-          : { code: "script", message: String(error) },
-    });
+    const { code, message } = error instanceof Refusal ? error : { code: "script", message: String(error) };
+    return reply("refusal", JSON.stringify({ code, message }));
   }
 }
 
@@ -66,4 +69,4 @@ guardPresses();
 watchReactions();
 attachListeners();
 announceHoldableNavigations();
-Object.assign(globalThis, { chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame } });
+Object.assign(globalThis, { chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame, forgetChanges } });

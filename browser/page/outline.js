@@ -14,6 +14,8 @@ const DIALOG = 8;
 const POINTING = 16; // The cursor is inherited, so only the outermost element that has it is a control.
 const ROW = 32; // That element has no role, so icons inside it may be controls of their own.
 
+const MOST_ELEMENTS = 300_000;
+
 /** Longer text before a field is prose, and not its label. */
 const LONGEST_GUESSED_LABEL = 40;
 
@@ -287,5 +289,6 @@ function isLegible(style, isBlock) {
 /** @param {{ref: number | null, withText: boolean, withUrls: boolean}} request */
 function outline(request) {
   const root = request.ref === null ? (topModal() ?? document.documentElement) : elementOf(request.ref);
+  if (root && elementCount(root) > MOST_ELEMENTS) throw new Refusal("too_large", "300,000 elements");
   return { title: document.title, url: location.href, items: root ? new Outline(request).walk(root) : [] };
 }

@@ -168,7 +168,7 @@ function guardPresses() {
 /** Scrolls the element's own box, or else the page, or else the box in the middle of the screen.
  * @param {{ref: number | null, left: number, top: number}} request */
 function scrollArea({ ref, left, top }) {
-  watchChanges();
+  watchScrolling();
   const start = ref === null ? elementAt(innerWidth / 2, innerHeight / 2) : elementOf(ref);
   /** @param {Element} it */
   const canScroll = (it) => {
@@ -191,7 +191,7 @@ function scrollArea({ ref, left, top }) {
 function bringIntoView({ ref }) {
   const element = elementOf(ref);
   if (!isShown(standIn(element))) throw unusable(element, "is not visible");
-  watchChanges();
+  watchScrolling();
   standIn(element).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   return controlOf(element);
 }

@@ -12,6 +12,7 @@ function shadowOf(element) {
   if (root && !knownRoots.has(root)) {
     knownRoots.add(root);
     trackSecretsIn(root);
+    disturb();
   }
   return root;
 }
@@ -54,14 +55,30 @@ function knownScopes() {
 
 /** The document and all its shadow roots, which takes a look at every element. */
 function allScopes() {
-  document.querySelectorAll("*").forEach(shadowOf);
-  for (const root of knownRoots) root.querySelectorAll("*").forEach(shadowOf);
+  eachElement(shadowOf);
   return knownScopes();
 }
 
-/** @param {string} selector */
+/** Goes on into the shadow roots that `visit` comes upon. A walker is quicker than a list, which is built first.
+ * @param {(element: Element) => unknown} visit */
+function eachElement(visit) {
+  /** @param {Document | ShadowRoot} scope */
+  const walk = (scope) => {
+    const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT);
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) visit(/** @type {Element} */ (node));
+  };
+  walk(document);
+  for (const root of knownRoots) if (root.isConnected) walk(root);
+}
+
+/** @param {Document | Element} scope */
+function elementCount(scope) {
+  return scope.getElementsByTagName("*").length;
+}
+
+/** @param {string} selector @returns {Element[]} */
 function queryAll(selector, scopes = allScopes()) {
-  return scopes.flatMap((scope) => [...scope.querySelectorAll(selector)]);
+  return scopes.flatMap((scope) => Array.prototype.slice.call(scope.querySelectorAll(selector)));
 }
 
 /** @param {Element} element @param {string} attribute A list of ids. */
@@ -108,7 +125,7 @@ function tidy(text) {
 
 /** A failure that the agent can act on. */
 class Refusal extends Error {
-  /** @param {"stale_ref" | "not_found" | "bad_selector" | "not_actionable" | "covered" | "secret_field"} code @param {string} message */
+  /** @param {"stale_ref" | "not_found" | "bad_selector" | "not_actionable" | "covered" | "secret_field" | "too_large"} code @param {string} message */
   constructor(code, message) {
     super(message);
     this.code = code;

@@ -21,6 +21,7 @@ use crate::{
         state::State,
     },
     launch::Process,
+    look::Readings,
     remote::Remote,
 };
 
@@ -32,6 +33,7 @@ pub struct Browser {
     pub(crate) proxy_password: OnceLock<SecretString>,
     pub(crate) redactor: RwLock<Redactor>,
     pub(crate) guests: Mutex<Guests>,
+    pub(crate) readings: Readings,
     home: Home,
 }
 
@@ -52,6 +54,7 @@ impl Browser {
             proxy_password: OnceLock::new(),
             redactor: RwLock::default(),
             guests: Mutex::default(),
+            readings: Readings::default(),
             home,
         });
         let weak = Arc::downgrade(&this);

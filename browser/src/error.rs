@@ -30,6 +30,10 @@ pub enum Error {
     PaymentField,
     #[error("the field or selection holds a secret, so only Tab, Enter and Escape may be pressed there")]
     SecretSelection,
+    #[error(
+        "the page is over the limit of {0}; read a part of it, as with `snapshot -s SELECTOR` or `get text SELECTOR`"
+    )]
+    TooLarge(String),
     #[error("the page did not load: {0}")]
     NavigationFailed(String),
     #[error("{0}")]

@@ -37,7 +37,7 @@ macro_rules! page_files {
 
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
-        "tree" "events" "closed-roots" "frames" "roles" "affordances" "names" "secrets" "refs" "locate" "outline" "pointer" "fields"
+        "tree" "events" "schedule" "revision" "closed-roots" "frames" "roles" "affordances" "names" "secrets" "refs" "locate" "outline" "pointer" "fields"
         "changes" "evidence" "ink" "read" "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
@@ -191,6 +191,7 @@ impl From<Refusal> for Error {
             "not_found" => Self::NotFound(format!("{message}; take a snapshot, or `wait` for it")),
             "bad_selector" => Self::BadArgument(message),
             "not_actionable" => Self::NotActionable(message),
+            "too_large" => Self::TooLarge(message),
             "covered" => Self::Covered(message),
             "secret_field" if message == "password" => Self::PasswordField,
             "secret_field" => Self::PaymentField,

@@ -122,6 +122,11 @@ impl History {
         self.activations.last().map(|it| &it.control)
     }
 
+    /// The control of the latest activation, if that came after `since`.
+    pub fn activated_since(&self, since: Instant) -> Option<&Control> {
+        self.activations.last().filter(|it| it.at >= since).map(|it| &it.control)
+    }
+
     /// The cause of a request from a page that the agent has touched.
     pub fn cause(&self, now: Instant) -> Cause {
         self.cause_among(&self.activations, now)

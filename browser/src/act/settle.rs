@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use chaperone_policy::gate::Reading;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Browser, Happening, Result,
     devtools::state::{ASKING_TIME, Progress, State, Tab},
     look::{Item, print_changes},
+    page::entry_call,
 };
 
 /// What an action changed on a page that stayed.
@@ -23,6 +25,16 @@ pub struct Changes {
     pub has_reacted: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    items: Vec<Item>,
+    removed: usize,
+    invalid: Option<String>,
+    has_reacted: bool,
+    is_downloading: bool,
+}
+
 /// A long poll never ends.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(3);
 const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(20);
@@ -31,15 +43,15 @@ const MOST_ROUNDS: usize = 6;
 
 impl Browser {
     /// Waits for `frames` frames, and for the navigation, requests, tab or download that began after `since`.
-    pub async fn settle(&self, tab: &str, since: Instant, mut frames: usize) -> Result<()> {
+    pub async fn settle(&self, tab: &str, since: Instant, frames: usize) -> Result<()> {
         let started = Instant::now();
-        let has_left =
-            |state: &State| state.is_navigating(tab) || state.tab(tab).is_none_or(|tab| tab.committed_at > Some(since));
+        let has_left = |state: &State| state.has_left(tab, since);
         for round in 0..MOST_ROUNDS {
+            let frames = if round == 0 { frames } else { 1 };
             let is_changing = tokio::select! {
                 biased;
                 _ = self.until(|state| has_left(state).then_some(())) => break,
-                is_changing = self.ask(tab, if frames > 0 || round > 0 { "drawn" } else { "lookForSecrets" }, Value::Null) => is_changing.unwrap_or(false),
+                is_changing = self.ask(tab, if frames > 0 { "drawn" } else { "lookForSecrets" }, json!({ "frames": frames })) => is_changing.unwrap_or(false),
             };
             let is_fetching = self.state.lock().is_fetching(tab, since);
             let has_fetched = is_fetching
@@ -48,8 +60,7 @@ impl Browser {
                         has_left(state) || !state.is_fetching(tab, since)
                     })
                     .await;
-            frames = frames.saturating_sub(1);
-            if frames == 0 && !is_changing && !has_fetched {
+            if !is_changing && !has_fetched {
                 break;
             }
         }
@@ -62,22 +73,42 @@ impl Browser {
         Ok(())
     }
 
+    /// What an input has changed, if the page has plainly finished with it. Otherwise it must be left to [`Self::settle`].
+    pub async fn changes_at_rest(&self, tab: &str, since: Instant) -> Option<Changes> {
+        let is_activation = {
+            let state = self.state.lock();
+            let activated = state.history.activated_since(since);
+            // What is final gets its time, and so does a page that may have passed the work on.
+            let has_helpers = state.sessions.values().any(Option::is_none)
+                || state.sessions.values().filter(|it| it.as_deref() == Some(tab)).count() > 1
+                || state.frames.values().filter(|frame| frame.tab == tab).count() > 1
+                || state.sockets.values().any(|socket| socket.closed_at.is_none());
+            if activated.is_some_and(|control| has_helpers || control.reading() == Reading::Final) {
+                return None;
+            }
+            activated.is_some()
+        };
+        let report: Option<Report> = tokio::select! {
+            biased;
+            _ = self.until(|state| state.has_stirred(tab, since).then_some(())) => return None,
+            report = self.ask_naming(tab, "changesAtRest", json!({ "needsReaction": is_activation })) => report.ok()?,
+        };
+        let report = report.filter(|_| !self.state.lock().has_stirred(tab, since))?;
+        let world = self.world(tab).await.ok()?;
+        self.devtools.send(&world.session, entry_call(&world, "forgetChanges", Vec::new()));
+        Some(self.print(report, since))
+    }
+
     /// What has changed in a frame since an action began there.
     pub async fn changes(&self, frame: &str, since: Instant) -> Result<Changes> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Report {
-            items: Vec<Item>,
-            removed: usize,
-            invalid: Option<String>,
-            has_reacted: bool,
-            is_downloading: bool,
-        }
-        let Report { items, removed, invalid, has_reacted, is_downloading } =
-            self.ask_naming(frame, "reportChanges", Value::Null).await?;
-        self.await_downloads(is_downloading).await;
-        let has_reacted = has_reacted || self.state.lock().requests.back().is_some_and(|last| last.started >= since);
-        Ok(Changes { lines: print_changes(items, &self.redactor()), removed, invalid, has_reacted })
+        let report: Report = self.ask_naming(frame, "reportChanges", Value::Null).await?;
+        self.await_downloads(report.is_downloading).await;
+        Ok(self.print(report, since))
+    }
+
+    fn print(&self, Report { items, removed, invalid, has_reacted, .. }: Report, since: Instant) -> Changes {
+        let has_reacted = has_reacted || self.state.lock().has_requested(since);
+        Changes { lines: print_changes(items, &self.redactor()), removed, invalid, has_reacted }
     }
 
     /// The browser announces a download a moment after the page or the server has asked for it, hence `is_expected`.
@@ -105,6 +136,23 @@ impl Browser {
 }
 
 impl State {
+    fn has_left(&self, tab: &str, since: Instant) -> bool {
+        self.is_navigating(tab) || self.tab(tab).is_none_or(|tab| tab.committed_at > Some(since))
+    }
+
+    fn has_requested(&self, since: Instant) -> bool {
+        self.requests.back().is_some_and(|last| last.started >= since)
+    }
+
+    /// Whether anything has begun that reaches beyond the page.
+    fn has_stirred(&self, tab: &str, since: Instant) -> bool {
+        self.has_left(tab, since)
+            || self.has_requested(since)
+            || self.window_asked > Some(since)
+            || self.tabs.iter().any(|tab| tab.opened_at > since)
+            || !self.downloads.is_empty()
+    }
+
     /// Whether a navigation since `since` was answered, and yet brought its frame no document.
     fn has_attachment(&self, since: Instant) -> bool {
         self.requests.iter().rev().take_while(|it| it.started >= since).any(|request| {

@@ -1,5 +1,7 @@
 //! Where on a page the secrets are drawn.
 
+use std::borrow::Cow;
+
 use chaperone_policy::secrets::Redactor;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,15 +47,21 @@ impl Ink {
 }
 
 impl Browser {
+    /// A tab's layout, and the boxes to cover in it.
+    pub(super) async fn covers_in_tab(&self, tab: &str) -> Result<(Ink, Vec<Rect>)> {
+        self.unless_known(tab, &self.readings.covers, (), self.covers(tab)).await
+    }
+
     /// A frame's layout, and the boxes to cover in it and in the frames below.
-    pub(super) async fn covers(&self, frame: &str) -> Result<(Ink, Vec<Rect>)> {
+    async fn covers(&self, frame: &str) -> Result<(Ink, Vec<Rect>)> {
         tokio::try_join!(self.adopt_child_frames(frame), self.find_closed_roots(frame))?;
-        let texts: Vec<String> = self.ask(frame, "inkTexts", Value::Null).await?;
+        let (texts, ink): (Vec<String>, Ink) =
+            tokio::try_join!(self.ask(frame, "inkTexts", Value::Null), self.ask(frame, "inkAlways", Value::Null))?;
         let indexes = secret_pieces(&texts, &self.redactor());
-        let (boxes, ink): (Vec<Vec<Rect>>, Ink) = tokio::try_join!(
-            self.ask(frame, "inkBoxes", json!({ "indexes": indexes })),
-            self.ask(frame, "inkAlways", Value::Null)
-        )?;
+        let boxes = match indexes.is_empty() {
+            true => Vec::new(),
+            false => self.ask::<Vec<Vec<Rect>>>(frame, "inkBoxes", json!({ "indexes": indexes })).await?,
+        };
         let mut covers = [boxes.concat(), ink.fields.clone()].concat();
         for ChildFrame { id, r#box: bounds, origin } in &ink.frames {
             match tokio::time::timeout(FRAME_PATIENCE, Box::pin(self.covers(id))).await {
@@ -78,6 +86,9 @@ impl Browser {
 /// The pieces that hold a secret or part of one. They are read joined, as a secret may run across elements, and apart,
 /// as a neighbour may run into it.
 fn secret_pieces(pieces: &[String], redactor: &Redactor) -> Vec<usize> {
+    let is_unseen = |c| matches!(c, '\u{ad}' | '\u{200b}');
+    let pieces: Vec<Cow<str>> =
+        pieces.iter().map(|it| if it.is_ascii() { it.into() } else { it.replace(is_unseen, "").into() }).collect();
     let mut found = Vec::new();
     for separator in ["", "\n"] {
         let spans = redactor.spans(&pieces.join(separator));

@@ -8,6 +8,7 @@ mod ink;
 mod lines;
 mod picture;
 mod read;
+mod revision;
 mod snapshot;
 
 pub use budget::cut_to_budget;
@@ -16,4 +17,5 @@ pub use evidence::{Evidence, FieldKind, FormField};
 pub(crate) use geometry::Point;
 pub(crate) use lines::{Item, print_changes};
 pub use picture::{Area, Picture};
+pub(crate) use revision::Readings;
 pub use snapshot::SnapshotOptions;

@@ -66,7 +66,7 @@ impl Browser {
             self.scroll_into_view(element).await?;
         }
         let in_page = |viewport: Rect, it: Rect| it.placed(Point { x: viewport.x, y: viewport.y }, 1.0);
-        let (ink, before) = self.covers(tab).await?;
+        let (ink, before) = self.covers_in_tab(tab).await?;
         let wanted = match area {
             Area::Viewport => ink.viewport,
             Area::FullPage => Rect {
@@ -81,7 +81,7 @@ impl Browser {
             Rect { width: wanted.width.clamp(1.0, longest), height: wanted.height.clamp(1.0, longest), ..wanted };
         let png = self.capture(tab, Some(region).filter(|region| *region != ink.viewport), ink.viewport).await?;
         // The page may have moved, or shown a secret, while the picture was taken.
-        let (later, after) = self.covers(tab).await?;
+        let (later, after) = self.covers_in_tab(tab).await?;
         let covers = before
             .into_iter()
             .map(|it| in_page(ink.viewport, it))

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use chaperone_policy::{one_line, shorten};
-use serde::Deserialize;
+use chaperone_policy::{one_line, secrets::Redactor, shorten};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
@@ -28,8 +28,19 @@ pub struct SnapshotOptions {
     pub json: bool,
 }
 
-#[derive(Deserialize)]
-struct Outline {
+/// What a frame's script is asked for.
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Question {
+    #[serde(skip)]
+    frame: String,
+    r#ref: Option<u64>,
+    with_text: bool,
+    with_urls: bool,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct Outline {
     title: String,
     url: String,
     items: Vec<Item>,
@@ -42,13 +53,11 @@ const DEEPEST_FRAME: u64 = 8;
 impl Browser {
     pub async fn snapshot(&self, options: &SnapshotOptions) -> Result<String> {
         let frame = options.scope.as_ref().map_or_else(|| self.chosen_frame(), |scope| Ok(scope.frame.clone()))?;
-        let Outline { title, url, items } = self.outline(&frame, options.scope.as_ref(), options, 0).await?;
-        let redactor = self.redactor();
-        let [title, url] = [title, url].map(|text| shorten(&one_line(&redactor.text(&text)), 300));
-        let mut items: Vec<Item> =
-            items.into_iter().map(|item| item.cleaned(&redactor)).flat_map(split_long_text).collect();
-        drop(redactor);
-        items.sort_by_key(|item| item.place != IN_DIALOG);
+        let r#ref = options.scope.as_ref().map(|scope| scope.number);
+        let question = Question { frame, r#ref, with_text: !options.interactive, with_urls: options.with_urls };
+        let read = async { Ok(self.outline(&question, 0).await?.cleaned(&self.redactor())) };
+        let Outline { title, url, mut items } =
+            self.unless_known(&self.active_tab()?, &self.readings.outline, question.clone(), read).await?;
         if let Some(wanted) = &options.find {
             items = find(items, &one_line(wanted).to_lowercase());
         } else if !options.all && options.scope.is_none() {
@@ -83,22 +92,16 @@ impl Browser {
         })
     }
 
-    async fn outline(
-        &self,
-        frame: &str,
-        scope: Option<&Element>,
-        options: &SnapshotOptions,
-        depth: u64,
-    ) -> Result<Outline> {
+    async fn outline(&self, question: &Question, depth: u64) -> Result<Outline> {
+        let frame = &question.frame;
         tokio::try_join!(self.adopt_child_frames(frame), self.find_closed_roots(frame))?;
-        let request = json!({ "ref": scope.map(|it| it.number), "withText": !options.interactive, "withUrls": options.with_urls });
-        let mut outline: Outline = self.ask_naming(frame, "outline", request).await?;
+        let mut outline: Outline = self.ask_naming(frame, "outline", json!(question)).await?;
         for mut item in std::mem::take(&mut outline.items) {
             item.depth = depth;
             let mut inner = Vec::new();
             if item.role == "iframe" {
-                let child = std::mem::take(&mut item.value);
-                let child = Box::pin(self.outline(&child, None, options, depth + 1));
+                let child = Question { frame: std::mem::take(&mut item.value), r#ref: None, ..*question };
+                let child = Box::pin(self.outline(&child, depth + 1));
                 match tokio::time::timeout(FRAME_PATIENCE, async {
                     if depth < DEEPEST_FRAME { child.await.ok() } else { None }
                 })
@@ -116,6 +119,16 @@ impl Browser {
             outline.items.append(&mut inner);
         }
         Ok(outline)
+    }
+}
+
+impl Outline {
+    fn cleaned(self, redactor: &Redactor) -> Self {
+        let [title, url] = [self.title, self.url].map(|text| shorten(&one_line(&redactor.text(&text)), 300));
+        let mut items: Vec<Item> =
+            self.items.into_iter().map(|item| item.cleaned(redactor)).flat_map(split_long_text).collect();
+        items.sort_by_key(|item| item.place != IN_DIALOG);
+        Self { title, url, items }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     session::Session,
 };
 
-/// How many frames an input gets to show what it caused.
+/// How many frames an input gets to show what it caused, where the page has not plainly finished with it.
 const AFTER_ACTIVATION: usize = 2;
 const AFTER_GENTLE: usize = 1;
 
@@ -74,6 +74,11 @@ impl Session {
     /// Waits for what an input caused, unless the guard or a dialog stops it first, and notes what changed.
     pub(super) async fn settle(&self, tab: &str, frame: &str, frames: usize, report: &mut Report) -> Result<()> {
         let settled = async {
+            if frame == tab
+                && let Some(changes) = self.browser.changes_at_rest(tab, report.started).await
+            {
+                return Ok(Some(changes));
+            }
             self.browser.settle(tab, report.started, frames).await?;
             let has_stayed =
                 self.browser.loaded_at(tab) < Some(report.started) && self.browser.active_tab().as_deref() == Ok(tab);

@@ -8,6 +8,8 @@ mod frameworks;
 mod loading;
 mod reading;
 mod refs;
+mod rereading;
+mod settling;
 mod snapshots;
 mod state;
 mod tabs;

@@ -1,0 +1,38 @@
+// Tells whether a large page is as it was when it was last read. The gateway adds what only DevTools knows: whether any
+// style or layout has been worked out anew since.
+
+/** A smaller page is read again in less time than it takes to ask. */
+const FEWEST_WORTH_ASKING = 400;
+
+let disturbances = 0;
+let lastHeld = "";
+
+/** One change is enough, so it stops at the first. */
+const revisionWatcher = new MutationObserver(disturb);
+
+function disturb() {
+  disturbances++;
+  revisionWatcher.disconnect();
+}
+
+/** @param {Document | ShadowRoot} scope */
+function watchRevision(scope) {
+  revisionWatcher.observe(scope, { subtree: true, childList: true, characterData: true, attributes: true });
+  scope.addEventListener("scroll", disturb, { capture: true, passive: true });
+}
+
+/** Null where the page must be read in any case.
+ * @param {{isMain: boolean}} request */
+function revision({ isMain }) {
+  if (isMain && elementCount(document) < FEWEST_WORTH_ASKING) return null;
+  // Brings style and layout up to date, and so their counters.
+  document.documentElement?.getBoundingClientRect();
+  const scopes = knownScopes();
+  if (scopes.some((scope) => scope.getAnimations().some((it) => it.playState === "running"))) return null;
+  scopes.forEach(watchRevision);
+  // A script can set these without touching the document.
+  const fields = /** @type {HTMLInputElement[]} */ (queryAll("input, textarea, select", scopes));
+  const held = JSON.stringify(fields.map((it) => [rawValue(it), it.checked, it.indeterminate, secretKind(it)]));
+  if (held !== lastHeld) [lastHeld, disturbances] = [held, disturbances + 1];
+  return [disturbances, shownSecrets.size, scrollX, scrollY, innerWidth, innerHeight, location.href].join(" ");
+}

@@ -1,0 +1,88 @@
+//! Proof that a tab shows what it showed before, so that a large page need not be read twice.
+
+use std::time::Duration;
+
+use chromiumoxide_cdp::cdp::browser_protocol::performance::{EnableParams, GetMetricsParams};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::{
+    geometry::Rect,
+    ink::Ink,
+    snapshot::{Outline, Question},
+};
+use crate::{Browser, Result};
+
+/// Equal only if no frame, and nothing that is known to be secret, has changed in between.
+#[derive(Debug, PartialEq)]
+pub(super) struct Revision {
+    frames: Vec<FrameRevision>,
+    known_secrets: usize,
+}
+
+#[derive(Debug, PartialEq)]
+struct FrameRevision {
+    world: String,
+    document: String,
+    /// How often style and layout have been worked out. These see what no observer does, such as `:hover`.
+    passes: Vec<f64>,
+}
+
+/// What was last read from a page, each with the revision at which it was read and the question that it answers.
+#[derive(Default)]
+pub(crate) struct Readings {
+    pub(super) covers: Reading<(), (Ink, Vec<Rect>)>,
+    pub(super) outline: Reading<Question, Outline>,
+}
+
+type Reading<Q, A> = Mutex<Option<(Revision, Q, A)>>;
+
+const CHILD_PATIENCE: Duration = Duration::from_millis(100);
+
+impl Browser {
+    /// The last answer if it still holds, or else that of `read`.
+    pub(super) async fn unless_known<Q: PartialEq, A: Clone>(
+        &self,
+        tab: &str,
+        last: &Reading<Q, A>,
+        question: Q,
+        read: impl Future<Output = Result<A>>,
+    ) -> Result<A> {
+        // Taken first, so that a change during the reading shows next time.
+        let revision = self.revision(tab).await;
+        let known = last.lock().take().filter(|(then, asked, _)| Some(then) == revision.as_ref() && *asked == question);
+        let answer = match known {
+            Some((.., answer)) => answer,
+            None => read.await?,
+        };
+        *last.lock() = revision.map(|revision| (revision, question, answer.clone()));
+        Ok(answer)
+    }
+
+    /// None where the page is small, moving or slow to answer.
+    async fn revision(&self, tab: &str) -> Option<Revision> {
+        let mut frames = self.child_frames_of_tab(tab);
+        frames.sort();
+        let main = self.frame_revision(tab, true).await?;
+        let children = join_all(frames.iter().map(|frame| self.frame_revision(frame, false)));
+        let children = tokio::time::timeout(CHILD_PATIENCE, children).await.ok()?;
+        let frames = [Some(main)].into_iter().chain(children).collect::<Option<_>>()?;
+        Some(Revision { frames, known_secrets: self.redactor().known_count() })
+    }
+
+    async fn frame_revision(&self, frame: &str, is_main: bool) -> Option<FrameRevision> {
+        let world = self.world(frame).await.ok()?;
+        let document: Option<String> = self.ask(frame, "revision", json!({ "isMain": is_main })).await.ok()?;
+        let document = document?;
+        // Chromium counts only once this is on, and the next command would overtake it.
+        self.devtools.call(&world.session, EnableParams::default()).await.ok()?;
+        let metrics = self.devtools.call(&world.session, GetMetricsParams::default()).await.ok()?.metrics;
+        let passes: Vec<f64> = metrics
+            .into_iter()
+            .filter(|metric| matches!(metric.name.as_str(), "RecalcStyleCount" | "LayoutCount"))
+            .map(|metric| metric.value)
+            .collect();
+        (passes.len() == 2).then_some(FrameRevision { world: world.unique_id, document, passes })
+    }
+}

@@ -1,0 +1,65 @@
+//! A large page is not read twice while it stays the same, and is read anew after any kind of change.
+
+use serde_json::json;
+
+use super::{Visit, assert_holds};
+
+fn large(html: &str) -> String {
+    format!("{html}<div style='margin-top: 2000px'>{}</div>", "<i></i>".repeat(500))
+}
+
+#[tokio::test]
+async fn every_kind_of_change_shows_in_the_next_snapshot() {
+    let html = large(
+        "<style>.late { display: none }</style><p class=late>By a rule</p><p id=text>Old</p><button id=named>Old</button>
+         <input id=field><input id=box type=checkbox><x-late></x-late><div id=host></div><iframe srcdoc='<p>Old'></iframe>
+         <script>inner = host.attachShadow({mode: 'closed'}); inner.innerHTML = '<button>Old</button>'</script>",
+    );
+    let page = Visit::under(json!({ "capabilities": ["script"] }), &html).await;
+    for (change, shows) in [
+        ("document.styleSheets[0].deleteRule(0)", "By a rule"),
+        ("text.firstChild.data = `In a text`", "In a text"),
+        ("named.ariaLabel = `In an attribute`", "In an attribute"),
+        ("field.value = `In a field`", "In a field"),
+        ("box.checked = true", "[checked"),
+        ("inner.firstChild.ariaLabel = `In a closed root`", "In a closed root"),
+        ("frames[0].document.body.append(`In a frame`)", "In a frame"),
+        ("history.pushState(0, ``, `/elsewhere`)", "/elsewhere"),
+        (
+            "customElements.define(`x-late`, class extends HTMLElement { constructor() { super().attachShadow({mode: `closed`}).append(`Upgraded`) } })",
+            "Upgraded",
+        ),
+    ] {
+        page.ok("snapshot --all").await;
+        assert_holds(&page.ok("snapshot --all").await, &[], &[shows]);
+        page.ok(&format!("eval 'void ({change})'")).await;
+        page.says("snapshot --all", shows).await;
+    }
+    assert_holds(&page.ok("snapshot -i").await, &["In an attribute"], &["In a text"]);
+}
+
+#[tokio::test]
+async fn a_secret_that_is_learnt_elsewhere_is_covered_on_a_page_that_has_not_changed() {
+    let page = Visit::to(&large("<p style='color: red; font-size: 40px'>violet-anchor</p>")).await;
+    let has_red = async || {
+        page.ok("screenshot page.png").await;
+        let picture = image::open(page.gateway.workspace().join("page.png")).unwrap().to_rgb8();
+        picture.pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80)
+    };
+    assert!(has_red().await);
+    page.ok(&format!("tab new {}", page.site.page("/form", "<input type=password value=violet-anchor>"))).await;
+    page.ok("tab close").await;
+    assert!(!has_red().await);
+}
+
+#[tokio::test]
+async fn a_page_past_the_limit_is_refused_by_name_and_can_be_read_in_parts() {
+    let html = "<h1>Many</h1><p hidden id=many></p><script>many.innerHTML = '<i></i>'.repeat(300001)</script>";
+    let page = Visit::to(html).await;
+    page.fails("snapshot", "too_large", "limit of 300,000 elements").await;
+    page.says("snapshot -s h1", "Many").await;
+    let html = "<h1>Long</h1><p hidden id=long></p><script>long.append('x'.repeat(32000001))</script>";
+    page.ok(&format!("open {}", page.site.page("/long", html))).await;
+    page.fails("get html body", "too_large", "limit of 32 million characters").await;
+    page.prints("get text h1", "Long").await;
+}

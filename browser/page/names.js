@@ -44,13 +44,28 @@ function labelledByText(element) {
   return referenced(element, "aria-labelledby").map(textOf).join(" ");
 }
 
+/** Each control's labels, until this task ends. The `labels` property searches the whole document for each control. */
+let labelsByControl = /** @type {Map<Element | null, HTMLLabelElement[]> | null} */ (null);
+
+/** @param {Element} control @returns {HTMLLabelElement[]} */
+function labelsOf(control) {
+  const scope = control.getRootNode();
+  if (scope !== document) return [.../** @type {HTMLInputElement} */ (control.labels ?? [])];
+  if (!labelsByControl) {
+    labelsByControl = Map.groupBy(document.getElementsByTagName("label"), (label) => label.control);
+    queueMicrotask(() => (labelsByControl = null));
+  }
+  return labelsByControl.get(control) ?? [];
+}
+
 /** The name that HTML itself gives: labels, `alt`, a button's value.
  * @param {Element} element @returns {string} */
 function nativeName(element) {
   if (element.localName === "span" || element.localName === "a") return "";
   if (isField(element) || element instanceof HTMLButtonElement) {
-    const labels = [...(element.labels ?? [])];
-    const text = labels.map((label) => label.getAttribute("aria-label") || contentOf(label, element)).join(" ");
+    const text = labelsOf(element)
+      .map((label) => label.getAttribute("aria-label") || contentOf(label, element))
+      .join(" ");
     if (text.trim()) return text;
   }
   if (element instanceof HTMLInputElement) {

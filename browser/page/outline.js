@@ -37,7 +37,7 @@ function standIn(element) {
   if (!(element instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(element.type)) return element;
   const box = element.getBoundingClientRect();
   const isUsable = isShown(element) && box.width > 2 && box.right + scrollX > 0;
-  return isUsable ? element : ([...(element.labels ?? [])].find(isShown) ?? element);
+  return isUsable ? element : (labelsOf(element).find(isShown) ?? element);
 }
 
 /** A code editor draws its own text, and takes keys through a tiny text area. This is the box that it draws in.

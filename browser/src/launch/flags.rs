@@ -20,7 +20,8 @@ pub(super) fn all(
     let computed = [
         // WebSockets take the `socks` entry, which tells their tunnels from those of HTTPS.
         format!("--proxy-server=https=127.0.0.1:{secure};http=127.0.0.1:{plain};socks=http://127.0.0.1:{plain}"),
-        format!("--disable-features={}", [UNSEEN_REQUESTS, OWN_TRAFFIC].concat().join(",")),
+        format!("--disable-features={}", [UNSEEN_REQUESTS, OWN_TRAFFIC, COSTLY].concat().join(",")),
+        format!("--enable-features={}", [&[NO_PREFETCHES], FRUGAL].concat().join(",")),
     ];
     // Closing the last window must not lose a sign-in that is not saved yet.
     let look: &[&str] = if headed { &["--keep-alive-for-test"] } else { &["--headless", "--hide-scrollbars"] };
@@ -37,9 +38,17 @@ const CONFINEMENT: &[&str] = &[
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--deny-permission-prompts",
-    // Interception does not see speculation-rule prefetches. With no room in their queue, none starts.
-    "--enable-features=PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0",
 ];
+
+/// Interception does not see speculation-rule prefetches. With no room in their queue, none starts.
+const NO_PREFETCHES: &str =
+    "PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0";
+
+/// Setting a frame up anew for each page of the same site nearly doubles the work of opening a small one.
+const COSTLY: &[&str] = &["RenderDocument"];
+
+/// Saves a process. Only macOS would put it in a sandbox, so there it stays.
+const FRUGAL: &[&str] = if cfg!(target_os = "macos") { &[] } else { &["NetworkServiceInProcess2"] };
 
 /// Features that send requests which interception does not see.
 const UNSEEN_REQUESTS: &[&str] = &[

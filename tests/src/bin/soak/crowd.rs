@@ -15,7 +15,8 @@ const REMEMBERS: &str = "<input oninput='document.cookie = `n=${value}`; localSt
 
 pub async fn at_once(count: usize) {
     let url = Site::http("site.test").await.page("/", REMEMBERS);
-    let gateway = Setup::USUAL.gateway_with(json!({ "browser": { "max_sessions": count } })).await;
+    let gateway =
+        Setup::USUAL.gateway_with(json!({ "browser": { "max_sessions": count }, "agents": { "other": null } })).await;
     let started = Instant::now();
     let sessions = join_all((0..count).map(|_| gateway.open(&url))).await;
     join_all(

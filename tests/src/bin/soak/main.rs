@@ -3,6 +3,7 @@
 
 mod crowd;
 mod kills;
+mod neighbours;
 
 #[tokio::main]
 async fn main() {
@@ -10,6 +11,9 @@ async fn main() {
     let is_wanted = |part: &str| only.is_empty() || only.iter().any(|word| word == part);
     if is_wanted("crowd") {
         crowd::at_once(50).await;
+    }
+    if is_wanted("neighbours") {
+        neighbours::run().await;
     }
     if is_wanted("row") {
         crowd::in_a_row(1000).await;

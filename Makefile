@@ -1,4 +1,4 @@
-.PHONY: run dist test test-full demo bench soak check docs
+.PHONY: run dist test test-full demo bench soak fuzz check docs
 
 RELEASE = cargo build --release --locked --workspace --bins
 TEST = cargo test --locked --workspace --no-fail-fast
@@ -32,10 +32,15 @@ bench: ## Chaperone beside agent-browser, Playwright MCP, Squid and a bare Chrom
 	target/release/bench $(ONLY)
 	$(if $(ONLY),,target/release/trace_bench)
 
-soak: ## Fifty sessions at once, a thousand in a row, and random kills across 200 approvals; ONLY=WORD picks parts
+soak: ## Fifty sessions at once, a greedy neighbour, a thousand in a row, and random kills across 200 approvals; ONLY=WORD picks parts
 	@scripts/install-deps demo
 	$(RELEASE)
 	target/release/soak $(ONLY)
+
+fuzz: ## Coverage-guided input for the parsers; SECONDS=N says how long
+	@scripts/install-deps fuzz
+	cargo fuzz run parsers --features fuzz --sanitizer none --target-dir target/fuzz -- \
+		-max_total_time=$(or $(SECONDS),300) -timeout=5 -dict=fuzz/words.dict
 
 check: ## Formatting, lints and types
 	@scripts/install-deps test

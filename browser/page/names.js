@@ -47,10 +47,9 @@ function labelledByText(element) {
 /** Each control's labels, until this task ends. The `labels` property searches the whole document for each control. */
 let labelsByControl = /** @type {Map<Element | null, HTMLLabelElement[]> | null} */ (null);
 
-/** @param {Element} control @returns {HTMLLabelElement[]} */
+/** @param {Element & {labels: NodeListOf<HTMLLabelElement> | null}} control */
 function labelsOf(control) {
-  const scope = control.getRootNode();
-  if (scope !== document) return [.../** @type {HTMLInputElement} */ (control.labels ?? [])];
+  if (control.getRootNode() !== document) return [...(control.labels ?? [])];
   if (!labelsByControl) {
     labelsByControl = Map.groupBy(document.getElementsByTagName("label"), (label) => label.control);
     queueMicrotask(() => (labelsByControl = null));

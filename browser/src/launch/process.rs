@@ -42,14 +42,9 @@ impl Process {
         let child_end = rustix::io::fcntl_dupfd_cloexec(child_end, 10)?;
         let (ports, listeners) =
             if in_namespace { system::arrange_namespace(&mut command)? } else { listen_on_host()? };
-        command
-            .args(arguments(ports))
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
+        command.args(arguments(ports)).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         // SAFETY: the hook makes only system calls.
-        unsafe { command.pre_exec(move || attach_pipe(&child_end).and_then(|()| set_limits())) };
+        unsafe { command.pre_exec(move || attach_pipe(&child_end).and_then(|()| stand_apart())) };
         let mut child = spawn_on_lasting_thread(command).await?;
         let stderr = child.stderr.take().map(ChildStderr::from_std);
         let process = Self {
@@ -128,8 +123,10 @@ fn attach_pipe(pipe: &OwnedFd) -> io::Result<()> {
     Ok(())
 }
 
-/// A core dump would put the pages' secrets on disk.
-fn set_limits() -> io::Result<()> {
+fn stand_apart() -> io::Result<()> {
+    // A group that can be killed whole. Linux also shares the processor by session, however many threads each has.
+    rustix::process::setsid()?;
+    // A core dump would put the pages' secrets on disk.
     setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
     system::restrain()
 }

@@ -131,7 +131,7 @@ impl Contender {
 }
 
 pub fn config() -> Value {
-    json!({ "browser": { "executable": CHROMIUM, "warm": 1 }, "agents": { "agent": { "policy": { "allow_domains": ["127.0.0.1"] } } } })
+    json!({ "browser": { "executable": CHROMIUM, "warm": 1 }, "agents": { "other": null, "agent": { "policy": { "allow_domains": ["127.0.0.1"] } } } })
 }
 
 fn peers_folder() -> PathBuf {

@@ -9,7 +9,7 @@ fn run(command: &mut Command) {
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
-/// What is installed is the last commit. It is built unoptimised, in a folder that later runs reuse.
+/// What is installed is the last commit. It is built unoptimised, in a folder where later runs find its dependencies.
 #[tokio::test]
 async fn cargo_install_and_the_release_archive_each_do_the_main_job() {
     let folder = tempfile::tempdir().unwrap();
@@ -18,10 +18,13 @@ async fn cargo_install_and_the_release_archive_each_do_the_main_job() {
         command.current_dir(folder.path());
         command
     };
+    let target = root().join("target/install");
+    // `cargo install` would take an earlier commit's crates for up to date.
+    run(Command::new("cargo").args(["clean", "--workspace"]).current_dir(root()).env("CARGO_TARGET_DIR", &target));
     run(here("cargo")
         .args(["install", "--locked", "--debug", "--root", ".", "--git", &format!("file://{}", root().display())])
         .arg("chaperone-gateway")
-        .env("CARGO_TARGET_DIR", root().join("target/install")));
+        .env("CARGO_TARGET_DIR", &target));
     user::buys_with(&folder.path().join("bin/chaperone"), Setup::USUAL).await;
 
     run(here(root().join("scripts/package").to_str().unwrap()).args(["bin/chaperone", "."]));

@@ -164,10 +164,11 @@ pub fn record_own(audit: &Audit, outcome: Outcome, detail: Value) {
 pub async fn open_database(config: &Config) -> anyhow::Result<Database> {
     let unusable = || format!("cannot use the data folder {}", config.data_dir.display());
     create_private_folder(&config.data_dir).with_context(unusable)?;
+    // These errors name their own causes, which a chain would repeat.
     match &config.database_url {
         Some(url) => Database::connect(url, &config.data_dir)
             .await
             .map_err(|error| anyhow!("cannot use {}, from `database_url`: {error}", Database::describe(url))),
-        None => Database::open(&config.data_dir).await.with_context(unusable),
+        None => Database::open(&config.data_dir).await.map_err(|error| anyhow!("{}: {error}", unusable())),
     }
 }

@@ -25,7 +25,7 @@ api)
   exec "$home/bin/kube-apiserver" --etcd-servers "http://127.0.0.1:$4" --cert-dir "$2" --token-auth-file "$2/tokens" \
     --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port "$3" --endpoint-reconciler-type none \
     --service-account-issuer https://127.0.0.1 --service-cluster-ip-range 10.96.0.0/24 \
-    --service-account-key-file "$2/key.pem" --service-account-signing-key-file "$2/key.pem" \
+    --service-account-key-file "$2/certificate.pem" --service-account-signing-key-file "$2/key.pem" \
     --disable-admission-plugins ServiceAccount
   ;;
 kubectl)

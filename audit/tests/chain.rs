@@ -66,3 +66,16 @@ async fn entries_wait_out_a_failing_database() {
     assert!(audit.flush().await.is_ok() && audit.check().is_ok());
     assert_eq!(database.verify().await.unwrap().unwrap().seq, 1);
 }
+
+#[tokio::test]
+async fn sqlite_is_durable_and_in_the_very_folder_that_was_named() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("a b?mode=memory#%41 é");
+    std::fs::create_dir(&folder).unwrap();
+    let database = Database::open(&folder).await.unwrap();
+    let settings = "SELECT journal_mode, synchronous, secure_delete, foreign_keys
+                    FROM pragma_journal_mode, pragma_synchronous, pragma_secure_delete, pragma_foreign_keys";
+    let found: (String, i64, i64, i64) = sqlx::query_as(settings).fetch_one(&database.pool).await.unwrap();
+    assert_eq!(found, ("wal".into(), 2, 1, 1));
+    assert!(Database::file(&folder).is_file());
+}

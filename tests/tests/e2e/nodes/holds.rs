@@ -12,7 +12,7 @@ use crate::console::{Console, shop};
 
 #[tokio::test]
 async fn a_hold_made_on_one_node_is_approved_on_others_and_released_once() {
-    let ((site, url), (_postgres, [a, b, c])) = tokio::join!(shop(), nodes::start(json!({})));
+    let ((site, url), (postgres, [a, b, c])) = tokio::join!(shop(), nodes::start(json!({})));
     let session = a.open(&url).await;
     let id = session.held("click #order").await;
     assert_eq!(c.pending().await["id"], id);
@@ -23,13 +23,20 @@ async fn a_hold_made_on_one_node_is_approved_on_others_and_released_once() {
     }
     assert_eq!((site.writes().len(), &approval(&b, &id).await["state"]), (0, &json!("pending")));
 
+    // Settling takes a second, so that every answer finds the hold still pending.
+    postgres
+        .query(
+            "CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(1); RETURN NEW; END $$;
+             CREATE TRIGGER linger BEFORE UPDATE ON approvals FOR EACH ROW WHEN (OLD.state = 'pending')
+             EXECUTE FUNCTION linger()",
+        )
+        .await;
     // A session on a third node waits for it too.
-    exec(&c, "watcher", "get url").await;
-    let (answers, waited) =
-        tokio::join!(join_all([&b, &c, &b, &c, &b, &c].map(|node| decide(node, &id, "approve"))), async {
-            exec(&c, "watcher", &format!("wait --approval {id}")).await
-        },);
-    assert_eq!([200, 409].map(|status| answers.iter().filter(|it| **it == status).count()), [1, 5], "{answers:?}");
+    exec(&c, "watcher\0'", "get url").await;
+    let (answers, waited) = tokio::join!(join_all([&b, &c, &a, &c].map(|node| decide(node, &id, "approve"))), async {
+        exec(&c, "watcher\0'", &format!("wait --approval {id}")).await
+    },);
+    assert_eq!([200, 409].map(|status| answers.iter().filter(|it| **it == status).count()), [1, 3], "{answers:?}");
     assert_eq!(waited["exit_code"], 0, "{waited}");
     b.joining(&session).expect(&format!("wait --approval {id}"), 0, "the site answered 200").await;
     assert_eq!(site.writes(), ["POST /order"]);
@@ -37,7 +44,9 @@ async fn a_hold_made_on_one_node_is_approved_on_others_and_released_once() {
 
     session.ok(&format!("open {url}")).await;
     let id = session.held("click #order").await;
-    assert_eq!([decide(&b, &id, "deny").await, decide(&c, &id, "approve").await], [200, 409]);
+    // PostgreSQL's text cannot hold a NUL.
+    let (denied, _) = b.post(&format!("/v1/approvals/{id}/deny"), OWNER_TOKEN, json!({ "reason": "no\0'; --" })).await;
+    assert_eq!([denied, decide(&c, &id, "approve").await, decide(&c, "%00", "approve").await], [200, 409, 422]);
     session.expect(&format!("wait --approval {id}"), 3, "denied").await;
     grace().await;
     assert_eq!(site.writes(), ["POST /order"]);

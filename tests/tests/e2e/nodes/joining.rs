@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use chaperone_tests::{
     Gateway, Setup, free_port,
     gateway::OWNER_TOKEN,
@@ -6,11 +8,16 @@ use chaperone_tests::{
 };
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::{process::Command, time::timeout};
 
 const OTHER_KEY: &str = "ff0102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 async fn assert_refused(gateway: &Gateway, why: &str) {
-    let (code, said) = gateway.cli(&["serve"]).await;
+    let serving = Command::from(gateway.command(&["serve"])).kill_on_drop(true).output();
+    let output =
+        timeout(Duration::from_secs(60), serving).await.unwrap_or_else(|_| panic!("it started: {why}")).unwrap();
+    let (code, said) =
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap());
     assert!(code == 1 && said.contains(why), "{why}: {said}");
     assert!(
         [PASSWORD, "planted", LOGIN_KEY, OTHER_KEY, OWNER_TOKEN].iter().all(|secret| !said.contains(secret)),

@@ -1,7 +1,9 @@
 use std::time::Duration;
 
 use chaperone_audit::{Database, Filter};
-use chaperone_tests::{Gateway, Setup, eventually, gateway::AGENT_TOKEN, process::processes_using, site::Page};
+use chaperone_tests::{
+    Gateway, Setup, eventually, gateway::AGENT_TOKEN, mcp::Mcp, process::processes_using, site::Page,
+};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -53,4 +55,14 @@ async fn a_draining_gateway_starts_no_session_and_stops_at_a_second_signal() {
     session.ok("get url").await;
     gateway.signal(Signal::TERM);
     assert_eq!((gateway.exited().await, gateway.path("tmp").read_dir().unwrap().count()), (0, 0));
+}
+
+#[tokio::test]
+async fn mcp_on_stdio_goes_on_after_a_restart() {
+    let mut gateway = Gateway::start(json!({})).await;
+    let mcp = Mcp::over_stdio(&gateway).await;
+    mcp.ok("browser_snapshot", json!({})).await;
+    gateway.restart().await;
+    mcp.ok("browser_snapshot", json!({})).await;
+    mcp.0.cancel().await.unwrap();
 }

@@ -12,4 +12,5 @@ mod logins;
 mod miniwob;
 mod nodes;
 mod openapi;
+mod partition;
 mod wordpress;

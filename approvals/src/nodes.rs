@@ -51,8 +51,10 @@ impl Desk {
                 Some(approval) => others.seen.lock().insert(id.clone(), approval.state.to_string()),
                 None => others.seen.lock().remove(id),
             };
-            // Nobody may be listening any more.
-            let _ = approval.map(|approval| self.ledger.changes.send(approval));
+            if let Some(approval) = approval {
+                // Nobody may be listening any more.
+                let _ = self.ledger.changes.send(approval);
+            }
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use chaperone_audit::{Audit, Entry, Kind, Outcome};
 use chaperone_browser::{Browser, Errands, Joined, Launched, Listeners};
 use chaperone_policy::Capability;
 use chaperone_proxy::{Fetcher, HELLO_HOST, Lane, Proxy, Tcp};
-pub use registry::Sessions;
+pub use registry::{SessionOptions, Sessions};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -32,18 +32,6 @@ use crate::{
     logins::{Custody, Kept},
     reply::Change,
 };
-
-/// What a session is started with.
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize, utoipa::ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SessionOptions {
-    /// One of the owner's logins that is granted to this agent.
-    pub login: Option<String>,
-    /// One of the agent's own profiles, made on first use.
-    pub profile: Option<String>,
-    /// With a window.
-    pub headed: bool,
-}
 
 pub struct Session {
     pub id: String,
@@ -83,17 +71,8 @@ enum WayOut {
 }
 
 const BROWSER_GONE: &str = "browser_gone";
-const ID_BYTES: usize = 8;
 
 impl Session {
-    pub fn could_be_id(text: &str) -> bool {
-        hex::decode_to_slice(text, &mut [0; ID_BYTES]).is_ok()
-    }
-
-    fn new_id() -> String {
-        crate::random_hex(ID_BYTES)
-    }
-
     async fn start(
         gateway: &Gateway,
         agent: Arc<Agent>,

@@ -5,13 +5,25 @@ use std::sync::{Arc, atomic::Ordering};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::{BROWSER_GONE, Session, SessionOptions, seats::Seats};
+use super::{BROWSER_GONE, Session, seats::Seats};
 use crate::{
     agent::Agent,
     cluster::{Claim, Key},
     failure::{Failure, Result},
     gateway::Gateway,
 };
+
+/// What a session is started with.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize, utoipa::ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SessionOptions {
+    /// One of the owner's logins that is granted to this agent.
+    pub login: Option<String>,
+    /// One of the agent's own profiles, made on first use.
+    pub profile: Option<String>,
+    /// With a window.
+    pub headed: bool,
+}
 
 #[derive(Default)]
 pub struct Sessions {
@@ -27,6 +39,17 @@ struct Listed {
 }
 
 const MOST_ENDED_KEPT: usize = 32;
+const ID_BYTES: usize = 8;
+
+impl Session {
+    pub fn could_be_id(text: &str) -> bool {
+        hex::decode_to_slice(text, &mut [0; ID_BYTES]).is_ok()
+    }
+
+    fn new_id() -> String {
+        crate::random_hex(ID_BYTES)
+    }
+}
 
 impl Gateway {
     pub async fn start_session(

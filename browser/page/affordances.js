@@ -48,6 +48,7 @@ function pointerSelectorsOf(sheet) {
   /** @param {CSSRule} rule @returns {string[]} */
   const read = (rule) => {
     if (rule instanceof CSSStyleRule) return rule.style.cursor === "pointer" ? [rule.selectorText] : [];
+    if (rule instanceof CSSImportRule && rule.styleSheet) return pointerSelectorsOf(rule.styleSheet);
     return rule instanceof CSSGroupingRule ? [...rule.cssRules].flatMap(read) : [];
   };
   try {

@@ -21,12 +21,19 @@ const SHOWING_CLASS = /(^|[\s_-])(open|opened|show|shown|visible|expanded)(\s|$)
 
 const changeWatcher = new MutationObserver(noteChanges);
 
+/** Before an input that the script gives itself. */
 function watchChanges() {
+  watchInput();
+  markSchedule();
+}
+
+/** Before one that the browser gives. */
+function watchInput() {
   forgetChanges();
   const options = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
   for (const scope of knownScopes()) changeWatcher.observe(scope, options);
   watchTimer = after(() => changeWatcher.disconnect(), 10_000);
-  markSchedule();
+  awaitsInput = true;
 }
 
 function watchScrolling() {
@@ -38,7 +45,7 @@ function forgetChanges() {
   changeWatcher.disconnect();
   clearTimeout(watchTimer);
   [appeared, removedCount, invalidField, awaitedFrame, callbacksAtMark] = [new Set(), 0, null, null, -1];
-  hasReacted = isSubmitting = isDownloading = isBusy = false;
+  hasReacted = isSubmitting = isDownloading = isBusy = awaitsInput = false;
 }
 
 /** @param {MutationRecord[]} records */

@@ -31,7 +31,7 @@ function beginTyping({ ref, text, replace }) {
   if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
     throw unusable(field, "holds a single line; to submit it, `press Enter`");
   const before = rawValue(field);
-  if (!replace) watchChanges();
+  if (!replace) watchInput();
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
   // A chip input hands the focus on to a field beside it.
@@ -111,7 +111,7 @@ function keyTarget({ key }) {
   if (isFrame(focused)) return { frame: frameIds.get(focused) ?? "" };
   expectedPress = null;
   if (!/^(Tab|Enter|Escape)$/.test(key)) refuseSecretField(focused);
-  watchChanges();
+  watchInput();
   const form = key === "Enter" && focused instanceof HTMLInputElement && !isSubmitButton(focused) ? focused.form : null;
   const button = form && fieldsOf(form).find(isSubmitButton);
   const isActive = button || isControl(focused) || focused.hasAttribute("tabindex");

@@ -40,7 +40,6 @@ const METHODS = {
   unveil,
   useStorage,
   veil,
-  watchChanges,
 };
 
 const MOST_CHARACTERS = 32_000_000;
@@ -64,9 +63,21 @@ async function call({ method, request, numbering, typable }) {
   }
 }
 
+/** The first use of each part of the DOM costs a new world some milliseconds, which the first command need not pay. */
+function warmUpWhenIdle() {
+  const warmUp = () => {
+    const field = document.createElement("form").appendChild(document.createElement("input"));
+    for (const use of [controlOf, judgeField, isShown]) use(field);
+    canonicalSelector("p");
+  };
+  if (window === top) listenFirst("DOMContentLoaded", () => whenIdle(warmUp));
+}
+
 guardSecretFields();
 guardPresses();
 watchReactions();
+markScheduleOnInput();
+warmUpWhenIdle();
 attachListeners();
 announceHoldableNavigations();
 Object.assign(globalThis, { chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame, forgetChanges } });

@@ -28,7 +28,7 @@ function aim({ ref, purpose }) {
   if (!isShown(element)) throw unusable(element, "is not visible");
   const point = pointOn(element, purpose);
   expectedPress = purpose === "press" ? { element } : null;
-  watchChanges();
+  watchInput();
   return { ...point, reveals: false, approachY: approachTo(element, point.x), control: controlOf(control) };
 }
 

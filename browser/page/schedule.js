@@ -3,11 +3,18 @@
 
 let ownCallbacks = 0;
 let callbacksAtMark = -1;
+let awaitsInput = false;
 
 /** @param {(value?: unknown) => void} callback @param {number} milliseconds */
 function after(callback, milliseconds = 0) {
   ownCallbacks++;
   return setTimeout(callback, milliseconds);
+}
+
+/** @param {() => void} callback */
+function whenIdle(callback) {
+  ownCallbacks++;
+  requestIdleCallback(callback);
 }
 
 /** Resolves after the next frame and the tasks queued by then. A frame that is out of sight draws none, hence the timer. */
@@ -32,6 +39,14 @@ function callbacksOfPage() {
 
 function markSchedule() {
   callbacksAtMark = callbacksOfPage();
+  awaitsInput = false;
+}
+
+/** Counting asks for a frame, and a mouse's move would then have to wait for the one after. So it is done as input arrives. */
+function markScheduleOnInput() {
+  for (const type of ["pointerout", "pointerover", "pointermove", "pointerdown", "keydown", "beforeinput"]) {
+    listenFirst(type, () => awaitsInput && markSchedule());
+  }
 }
 
 /** Lets the tasks that are queued now run, and those that they queue, then says if more is due since the mark. */

@@ -44,8 +44,12 @@ const CONFINEMENT: &[&str] = &[
 const NO_PREFETCHES: &str =
     "PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0";
 
-/// Setting a frame up anew for each page of the same site nearly doubles the work of opening a small one.
-const COSTLY: &[&str] = &["RenderDocument"];
+const COSTLY: &[&str] = &[
+    // Setting a frame up anew for each page of the same site nearly doubles the work of opening a small one.
+    "RenderDocument",
+    // It keeps what an input set off waiting for the next frame.
+    "DeferRendererTasksAfterInput",
+];
 
 /// Saves a process. Only macOS would put it in a sandbox, so there it stays.
 const FRUGAL: &[&str] = if cfg!(target_os = "macos") { &[] } else { &["NetworkServiceInProcess2"] };

@@ -47,13 +47,8 @@ impl Ink {
 }
 
 impl Browser {
-    /// A tab's layout, and the boxes to cover in it.
-    pub(super) async fn covers_in_tab(&self, tab: &str) -> Result<(Ink, Vec<Rect>)> {
-        self.unless_known(tab, &self.readings.covers, (), self.covers(tab)).await
-    }
-
     /// A frame's layout, and the boxes to cover in it and in the frames below.
-    async fn covers(&self, frame: &str) -> Result<(Ink, Vec<Rect>)> {
+    pub(super) async fn covers(&self, frame: &str) -> Result<(Ink, Vec<Rect>)> {
         tokio::try_join!(self.adopt_child_frames(frame), self.find_closed_roots(frame))?;
         let (texts, ink): (Vec<String>, Ink) =
             tokio::try_join!(self.ask(frame, "inkTexts", Value::Null), self.ask(frame, "inkAlways", Value::Null))?;

@@ -65,8 +65,18 @@ impl Browser {
         if let Area::Element(element) = area {
             self.scroll_into_view(element).await?;
         }
+        let covers_at = async |revision| self.readings.covers.at(revision, (), self.covers(tab)).await;
+        let mut revision = self.revision(tab).await;
+        // A large page that stands still can be searched for secrets while its picture is made.
+        if revision.is_some() && matches!(area, Area::Viewport) {
+            let (png, (_, covers)) = tokio::try_join!(self.capture(tab, None), covers_at(revision.clone()))?;
+            let earlier = std::mem::replace(&mut revision, self.revision(tab).await);
+            if earlier == revision {
+                return finish(png, covers, wants_jpeg).await;
+            }
+        }
         let in_page = |viewport: Rect, it: Rect| it.placed(Point { x: viewport.x, y: viewport.y }, 1.0);
-        let (ink, before) = self.covers_in_tab(tab).await?;
+        let (ink, before) = covers_at(revision).await?;
         let wanted = match area {
             Area::Viewport => ink.viewport,
             Area::FullPage => Rect {
@@ -79,9 +89,9 @@ impl Browser {
         let longest = f64::from(Picture::LONGEST_SIDE);
         let region =
             Rect { width: wanted.width.clamp(1.0, longest), height: wanted.height.clamp(1.0, longest), ..wanted };
-        let png = self.capture(tab, Some(region).filter(|region| *region != ink.viewport), ink.viewport).await?;
+        let png = self.capture(tab, (region != ink.viewport).then_some((region, ink.viewport))).await?;
         // The page may have moved, or shown a secret, while the picture was taken.
-        let (later, after) = self.covers_in_tab(tab).await?;
+        let (later, after) = covers_at(self.revision(tab).await).await?;
         let covers = before
             .into_iter()
             .map(|it| in_page(ink.viewport, it))
@@ -97,7 +107,7 @@ impl Browser {
     pub(super) async fn departure_screenshot(&self, tab: &str) -> Option<Picture> {
         let departure = self.state.lock().departure(tab)?;
         let covers = departure.ink.covers(&self.redactor());
-        finish(self.capture(tab, None, departure.ink.viewport).await.ok()?, covers, false).await.ok()
+        finish(self.capture(tab, None).await.ok()?, covers, false).await.ok()
     }
 
     pub async fn pdf(&self) -> Result<Vec<u8>> {
@@ -113,11 +123,12 @@ impl Browser {
         printed
     }
 
-    async fn capture(&self, tab: &str, region: Option<Rect>, viewport: Rect) -> Result<Vec<u8>> {
+    /// `part` is a region of the page, and where the viewport is. Absent: the viewport.
+    async fn capture(&self, tab: &str, part: Option<(Rect, Rect)>) -> Result<Vec<u8>> {
         let session = self.state.lock().tab(tab).ok_or(Error::PageChanged)?.session.clone();
         let capture = CaptureScreenshotParams {
-            capture_beyond_viewport: region.map(|region| region.clipped_to(viewport) != Some(region)),
-            clip: region.map(|Rect { x, y, width, height }| Viewport { x, y, width, height, scale: 1.0 }),
+            capture_beyond_viewport: part.map(|(region, viewport)| region.clipped_to(viewport) != Some(region)),
+            clip: part.map(|(Rect { x, y, width, height }, _)| Viewport { x, y, width, height, scale: 1.0 }),
             optimize_for_speed: Some(true),
             ..CaptureScreenshotParams::default()
         };

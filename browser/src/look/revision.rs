@@ -15,13 +15,13 @@ use super::{
 use crate::{Browser, Result};
 
 /// Equal only if no frame, and nothing that is known to be secret, has changed in between.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Revision {
     frames: Vec<FrameRevision>,
     known_secrets: usize,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 struct FrameRevision {
     world: String,
     document: String,
@@ -36,32 +36,13 @@ pub(crate) struct Readings {
     pub(super) outline: Reading<Question, Outline>,
 }
 
-type Reading<Q, A> = Mutex<Option<(Revision, Q, A)>>;
+pub(super) struct Reading<Q, A>(Mutex<Option<(Revision, Q, A)>>);
 
 const CHILD_PATIENCE: Duration = Duration::from_millis(100);
 
 impl Browser {
-    /// The last answer if it still holds, or else that of `read`.
-    pub(super) async fn unless_known<Q: PartialEq, A: Clone>(
-        &self,
-        tab: &str,
-        last: &Reading<Q, A>,
-        question: Q,
-        read: impl Future<Output = Result<A>>,
-    ) -> Result<A> {
-        // Taken first, so that a change during the reading shows next time.
-        let revision = self.revision(tab).await;
-        let known = last.lock().take().filter(|(then, asked, _)| Some(then) == revision.as_ref() && *asked == question);
-        let answer = match known {
-            Some((.., answer)) => answer,
-            None => read.await?,
-        };
-        *last.lock() = revision.map(|revision| (revision, question, answer.clone()));
-        Ok(answer)
-    }
-
     /// None where the page is small, moving or slow to answer.
-    async fn revision(&self, tab: &str) -> Option<Revision> {
+    pub(super) async fn revision(&self, tab: &str) -> Option<Revision> {
         let mut frames = self.child_frames_of_tab(tab);
         frames.sort();
         let main = self.frame_revision(tab, true).await?;
@@ -84,5 +65,24 @@ impl Browser {
             .map(|metric| metric.value)
             .collect();
         (passes.len() == 2).then_some(FrameRevision { world: world.unique_id, document, passes })
+    }
+}
+
+impl<Q: PartialEq, A: Clone> Reading<Q, A> {
+    /// The last answer if it still holds, or else that of `read`. As `now` comes first, a change during `read` shows next time.
+    pub async fn at(&self, now: Option<Revision>, question: Q, read: impl Future<Output = Result<A>>) -> Result<A> {
+        let known = self.0.lock().take().filter(|(then, asked, _)| Some(then) == now.as_ref() && *asked == question);
+        let answer = match known {
+            Some((.., answer)) => answer,
+            None => read.await?,
+        };
+        *self.0.lock() = now.map(|now| (now, question, answer.clone()));
+        Ok(answer)
+    }
+}
+
+impl<Q, A> Default for Reading<Q, A> {
+    fn default() -> Self {
+        Self(Mutex::default())
     }
 }

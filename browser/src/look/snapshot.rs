@@ -56,8 +56,8 @@ impl Browser {
         let r#ref = options.scope.as_ref().map(|scope| scope.number);
         let question = Question { frame, r#ref, with_text: !options.interactive, with_urls: options.with_urls };
         let read = async { Ok(self.outline(&question, 0).await?.cleaned(&self.redactor())) };
-        let Outline { title, url, mut items } =
-            self.unless_known(&self.active_tab()?, &self.readings.outline, question.clone(), read).await?;
+        let revision = self.revision(&self.active_tab()?).await;
+        let Outline { title, url, mut items } = self.readings.outline.at(revision, question.clone(), read).await?;
         if let Some(wanted) = &options.find {
             items = find(items, &one_line(wanted).to_lowercase());
         } else if !options.all && options.scope.is_none() {

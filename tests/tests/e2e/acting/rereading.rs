@@ -38,18 +38,20 @@ async fn every_kind_of_change_shows_in_the_next_snapshot() {
     assert_holds(&page.ok("snapshot -i").await, &["In an attribute"], &["In a text"]);
 }
 
+async fn shows_red(page: &Visit) -> bool {
+    page.ok("screenshot page.png").await;
+    let picture = image::open(page.gateway.workspace().join("page.png")).unwrap().to_rgb8();
+    picture.pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80)
+}
+
 #[tokio::test]
 async fn a_secret_that_is_learnt_elsewhere_is_covered_on_a_page_that_has_not_changed() {
     let page = Visit::to(&large("<p style='color: red; font-size: 40px'>violet-anchor</p>")).await;
-    let has_red = async || {
-        page.ok("screenshot page.png").await;
-        let picture = image::open(page.gateway.workspace().join("page.png")).unwrap().to_rgb8();
-        picture.pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80)
-    };
-    assert!(has_red().await);
+    page.ok("screenshot").await;
+    assert!(shows_red(&page).await);
     page.ok(&format!("tab new {}", page.site.page("/form", "<input type=password value=violet-anchor>"))).await;
     page.ok("tab close").await;
-    assert!(!has_red().await);
+    assert!(!shows_red(&page).await);
 }
 
 #[tokio::test]

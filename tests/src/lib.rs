@@ -25,7 +25,14 @@ pub mod site;
 pub mod squid;
 pub mod user;
 
-use std::time::{Duration, Instant};
+use std::{
+    net::{TcpListener, TcpStream},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU16, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 pub use gateway::{Gateway, Setup};
 pub use session::{Reply, Session};
@@ -52,9 +59,17 @@ pub async fn grace() {
     tokio::time::sleep(Duration::from_millis(400)).await;
 }
 
-/// A port that was free a moment ago.
+/// A port for a server that starts later, or restarts. It is below those that the system hands out, and in a block
+/// that this process has reserved by listening on its first, so nothing takes it meanwhile.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    const BLOCK: u16 = 500;
+    static RESERVED: LazyLock<TcpListener> = LazyLock::new(|| {
+        (20_000..32_000).step_by(BLOCK.into()).find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok()).unwrap()
+    });
+    static GIVEN: AtomicU16 = AtomicU16::new(0);
+    let first = RESERVED.local_addr().unwrap().port();
+    let mut ports = (0..BLOCK).map(|_| first + 1 + GIVEN.fetch_add(1, Ordering::Relaxed) % (BLOCK - 1));
+    ports.find(|port| TcpStream::connect(("127.0.0.1", *port)).is_err()).unwrap()
 }
 
 pub fn http_client() -> reqwest::Client {

@@ -1,6 +1,7 @@
 //! Feeds arbitrary text to each parser, chosen by the first byte, and checks what must hold of any result.
 #![no_main]
 
+// Compiled in here, as its crate would bring the whole gateway along.
 #[path = "../../gateway/src/command/words.rs"]
 mod words;
 
@@ -19,7 +20,7 @@ use chaperone_policy::{
 use serde_json::json;
 use url::Url;
 
-const PARSERS: [fn(&str); 7] = [host, setting, money, request, redaction, command, label];
+const PARSERS: [fn(&str); 8] = [host, setting, money, request, redaction, command, cookies, label];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Some((choice, text)) = input.split_first() {
@@ -83,6 +84,10 @@ fn command(text: &str) {
     if let Ok(split) = words::split(text) {
         assert_eq!(words::split(&words::join(&split)), Ok(split));
     }
+}
+
+fn cookies(text: &str) {
+    assert!(chaperone_logins::import(text).ok().is_none_or(|state| !state.is_empty()));
 }
 
 fn label(text: &str) {

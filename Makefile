@@ -40,7 +40,7 @@ soak: ## Fifty sessions at once, a greedy neighbour, a thousand in a row, and ra
 fuzz: ## Coverage-guided input for the parsers; SECONDS=N says how long
 	@scripts/install-deps fuzz
 	cargo fuzz run parsers --features fuzz --sanitizer none --target-dir target/fuzz -- \
-		-max_total_time=$(or $(SECONDS),300) -timeout=5 -dict=fuzz/words.dict
+		-max_total_time=$(or $(SECONDS),300) -timeout=5 -len_control=0 -max_len=1024 -dict=fuzz/words.dict
 
 check: ## Formatting, lints and types
 	@scripts/install-deps test

@@ -32,7 +32,7 @@ async fn with_a_full_disk_nothing_is_released_and_nothing_runs_off_the_record() 
     std::fs::write(&filler, vec![0; 8 << 20]).unwrap_err();
     let refused =
         async || Some(other.exec("get url").await).filter(|reply| reply.json["error"]["code"] == "storage_failed");
-    assert!(eventually("commands stop", refused).await.text.contains("check the disk"));
+    assert!(eventually("commands stop", refused).await.text.contains("the disk that holds the data folder"));
     assert_eq!(gateway.post(&approve, OWNER_TOKEN, json!({})).await.0, 503);
     grace().await;
     assert_eq!((site.writes().len(), &gateway.get("/health", "").await.1["status"]), (0, &json!("unhealthy")));
@@ -49,7 +49,7 @@ async fn stalled_dns_is_named_and_holds_up_nothing_else() {
     let egress = json!({ "dns_servers": [silent.local_addr().unwrap()], "hosts": { "known.site.test": "127.0.0.1" } });
     let gateway = Setup::USUAL.gateway_with(json!({ "egress": egress })).await;
     let (stalled, url) = (gateway.session().await, site.url("/"));
-    tokio::join!(stalled.expect("open http://site.test/", 1, "DNS gave no answer"), gateway.open(&url));
+    tokio::join!(stalled.expect("open http://site.test/", 1, "no DNS server answered"), gateway.open(&url));
     stalled.ok(&format!("open {url}")).await;
 }
 

@@ -24,7 +24,8 @@ pub async fn run(pages: &Pages) {
             for _ in 0..3 {
                 let session = gateway.open(&url).await;
                 session.ok("wait --load load").await;
-                tokio::time::sleep(Duration::from_millis(300)).await;
+                // A long page goes on drawing after it has loaded.
+                tokio::time::sleep(Duration::from_secs(2)).await;
                 let started = Instant::now();
                 assert!(session.ok(command).await.contains(says));
                 samples.push(milliseconds(started));

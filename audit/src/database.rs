@@ -60,11 +60,6 @@ impl Database {
         folder.join("chaperone.db")
     }
 
-    /// Whether other gateways may be using it.
-    pub fn is_shared(&self) -> bool {
-        self.dialect == Dialect::Postgres
-    }
-
     /// A transaction beside which no other of this kind runs, in any process.
     pub async fn begin_alone(&self) -> sqlx::Result<Transaction<'static, Any>> {
         self.dialect.begin_alone(&self.pool).await

@@ -109,11 +109,6 @@ function isShown(element) {
   return element.checkVisibility({ visibilityProperty: true }) && (box.width > 0 || box.height > 0);
 }
 
-/** @param {DOMRect} box */
-function isInViewport(box) {
-  return box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
-}
-
 /** Collapses white space, and drops the private-use characters that icon fonts draw.
  * @param {string} text */
 function tidy(text) {

@@ -9,6 +9,7 @@ mod lines;
 mod picture;
 mod read;
 mod revision;
+mod selection;
 mod snapshot;
 
 pub use budget::cut_to_budget;

@@ -1,5 +1,6 @@
 //! A session's guard: it puts each connection, request and socket message to the policy, and carries out the answer.
 
+mod asking;
 mod egress;
 mod errands;
 mod grants;

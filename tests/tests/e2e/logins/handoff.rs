@@ -1,4 +1,4 @@
-use chaperone_tests::{Gateway, Site, chromium::Chromium, eventually, gateway::OWNER_TOKEN, grace};
+use chaperone_tests::{Gateway, Site, chromium::Chromium, eventually, gateway::OWNER_TOKEN};
 use serde_json::json;
 
 use super::{assert_absent, assert_no_red, everything_seen};
@@ -28,8 +28,8 @@ async fn a_code_and_a_card_are_typed_by_the_owner_and_the_order_is_then_approved
     owner.open(&gateway.url(&format!("/console/approvals/{}", approval["id"].as_str().unwrap()))).await;
     owner.click("#take-over").await;
     owner.live_shows("site.test").await;
-    // By time, not place: a picture from before the takeover may be stored after it.
-    let since = chaperone_audit::timestamp(std::time::SystemTime::now());
+    let now = || chaperone_audit::timestamp(std::time::SystemTime::now());
+    let since = now();
     owner.live_click(50.0, 50.0).await;
     owner.live_type("739182").await;
     owner.live_click(50.0, 150.0).await;
@@ -42,13 +42,9 @@ async fn a_code_and_a_card_are_typed_by_the_owner_and_the_order_is_then_approved
     for command in ["snapshot", "screenshot", "get url", "console", "wait 1", "close"] {
         assert_eq!(session.exec(command).await.json["error"]["code"], "owner_in_control", "{command}");
     }
-    grace().await;
-    grace().await;
-    let captured = |event: &&serde_json::Value| {
-        event["at"].as_str() >= Some(&since)
-            && !["command", "connection", "approval"].contains(&event["kind"].as_str().unwrap())
-    };
-    assert_eq!(gateway.trace().await.iter().find(captured), None);
+    // Long enough for the trace to have taken its picture.
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    let until = now();
 
     owner.click("#hand-back").await;
     let returned = session.outcome(&approval).await;
@@ -65,6 +61,12 @@ async fn a_code_and_a_card_are_typed_by_the_owner_and_the_order_is_then_approved
     );
     let (ordered, _) = tokio::join!(session.exec("submit button --action Pay --total 9.00"), gateway.answer("approve"));
     assert_eq!((ordered.exit_code, site.writes()), (0, vec!["POST /order".to_owned()]), "{}", ordered.text);
+    // By time, not place: a picture is stored a while after it was taken.
+    let captured = |event: &&serde_json::Value| {
+        (since.as_str()..until.as_str()).contains(&event["at"].as_str().unwrap())
+            && !["command", "connection", "approval"].contains(&event["kind"].as_str().unwrap())
+    };
+    assert_eq!(gateway.trace().await.iter().find(captured), None);
 }
 
 #[tokio::test]

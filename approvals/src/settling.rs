@@ -101,6 +101,8 @@ impl Desk {
         if let Some(others) = self.others_with(&asked) {
             return self.pass_on(others, &asked.node, &decision).await;
         }
+        // Storage that is known to fail costs the owner only a retry. If it fails from here on, the hold ends.
+        self.ledger.audit.flush().await?;
         if asked.expires_at <= timestamp(SystemTime::now()) {
             self.withdraw(&asked.id, State::Expired, None).await;
         }

@@ -28,9 +28,9 @@ fn a_fault_in_the_chat_settings_names_its_fix() {
         ("C0123456789", "'#approvals'", Some(14), "the channel's id"),
         ("chat: 123456789", "api_url: http://chat.example", Some(8), "https://"),
         ("      deciders: [1", "    deciders: [1", Some(6), "indent its settings"),
-        ("[123456789]", "[]", None, "`phone` has no `deciders`"),
-        ("      deciders: [U0123456789]\n", "", None, "`team` has no `deciders`"),
-        ("[phone, team]", "[fone]", None, "unknown channel `fone`; define it under `chat`, or use `phone`"),
+        ("[123456789]", "[]", Some(5), "`phone` has no `deciders`"),
+        ("      deciders: [U0123456789]\n", "", Some(10), "`team` has no `deciders`"),
+        ("[phone, team]", "[fone]", Some(18), "unknown channel `fone`; define it under `chat`, or use `phone`"),
     ] {
         let error = load(&EXAMPLE.replace(good, bad)).unwrap_err();
         assert!(error.line == line && error.message.contains(fix), "{bad}: {error}");

@@ -64,6 +64,7 @@ class Outline {
     this.scrolled = { x: scrollX, y: scrollY };
     this.secretPieces = secretPieces();
     this.affordances = new Affordances();
+    this.legibility = new Legibility();
     // Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see.
     this.skipsAriaHidden = queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
   }
@@ -129,7 +130,7 @@ class Outline {
     let legible;
     /** @param {string} text */
     const addText = (text) => {
-      if (style && text.trim()) legible ??= isLegible(style, isBlock);
+      if (style && text.trim()) legible ??= this.legibility.allows(element, style, isBlock);
       if (legible !== false) this.text += text;
     };
     if (isLeaf) return style && addText(this.secretPieces.has(element) ? "•" : (element.textContent ?? ""));
@@ -185,7 +186,8 @@ class Outline {
     } else if (around & FADED) {
       return around;
     } else if (role === "heading" && !(around & NAMED)) {
-      this.add(role, nameOf(element, role), element, statesOf(element, role));
+      const isUnseen = !element.firstElementChild && !this.legibility.allows(element, getComputedStyle(element), true);
+      if (!isUnseen) this.add(role, nameOf(element, role), element, statesOf(element, role));
       return around | NAMED;
     } else if (affordance && isShown(element)) {
       return this.addRoleless(element, role, affordance, around & ~ROW);
@@ -278,12 +280,6 @@ function canBeScrolledTo(element) {
 function isFadingIn(element) {
   const faded = nearest(element, (it) => getComputedStyle(it).opacity === "0");
   return faded?.getAnimations().some((animation) => animation.playState === "running");
-}
-
-/** @param {CSSStyleDeclaration} style @param {boolean} isBlock */
-function isLegible(style, isBlock) {
-  if (parseFloat(style.fontSize) < 2 || (isBlock && style.contentVisibility === "hidden")) return false;
-  return !/^rgba\(.*, 0\)$/.test(style.color) || style.backgroundClip === "text";
 }
 
 /** @param {{ref: number | null, withText: boolean, withUrls: boolean}} request */

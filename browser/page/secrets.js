@@ -16,9 +16,6 @@ const typedValues = /** @type {Map<HTMLInputElement, string>} */ (new Map());
 /** Those that a person could have seen or typed, without white space. */
 const shownSecrets = /** @type {Set<string>} */ (new Set());
 
-const PASSWORD_WORDS = new RegExp(SETTINGS.passwordField);
-const PAYMENT_WORDS = new RegExp(SETTINGS.paymentField);
-
 const secretWatcher = new MutationObserver((changes) => {
   for (const { target, attributeName, oldValue } of changes) {
     const field = /** @type {Element} */ (target);
@@ -45,64 +42,6 @@ function secretKind(element) {
   return kind;
 }
 
-/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field @returns {SecretKind | undefined} */
-function judgeField(field) {
-  const autocomplete = field.getAttribute("autocomplete") ?? "";
-  const labels = [
-    field.name,
-    field.id,
-    field.getAttribute("placeholder"),
-    nameOf(field) || columnHeading(field) || precedingText(field) || followingText(field),
-  ];
-  const phrases = labels.flatMap((label) => (label && label.length <= 80 ? asWords(label) : []));
-  if (/cc-(number|csc|exp)/i.test(autocomplete) || phrases.some((it) => PAYMENT_WORDS.test(it))) return "payment";
-  const isMasked =
-    field.type === "password" ||
-    /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
-  if (isMasked || isCodeBox(field) || /password|one-time-code/i.test(autocomplete)) return "password";
-  // "Enter your email to reset your password" labels no password.
-  const mayHoldOne = !/^(email|search|select.*)$/.test(field.type) && !/username|email/.test(autocomplete);
-  return mayHoldOne && phrases.some((it) => PASSWORD_WORDS.test(it) && !/ (hint|search) /.test(it))
-    ? "password"
-    : undefined;
-}
-
-/** The text just before a field that has no label, which people read as one.
- * @param {Element} field */
-function precedingText(field) {
-  /** @type {Node | null} */
-  let node = field;
-  for (let level = 0; node && level < 3; level++, node = node.parentNode) {
-    for (let before = node.previousSibling; before; before = before.previousSibling) {
-      if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button")))
-        return "";
-      if (before instanceof Element && before.matches("h1, h2, h3, a, button, script, style")) return "";
-      const text = before instanceof Comment ? "" : before.textContent?.trim();
-      if (text) return text;
-    }
-  }
-  return "";
-}
-
-/** The heading of a field's column, in a table whose first row has no field of its own.
- * @param {Element} field */
-function columnHeading(field) {
-  const cell = field.closest("td");
-  const top = cell?.closest("table")?.rows[0];
-  return cell && top && !top.querySelector("input, select, textarea") && top.cells.length > 1
-    ? (top.cells[cell.cellIndex]?.textContent?.trim() ?? "")
-    : "";
-}
-
-/** A label may float above its field, and come after it in the markup.
- * @param {Element} field */
-function followingText(field) {
-  const next = field.nextElementSibling;
-  return next?.matches("span, label:not([for])") && !next.nextElementSibling?.matches("input")
-    ? (next.textContent?.trim() ?? "")
-    : "";
-}
-
 /** Elements that each show a piece of a secret, as a row of boxes shows a code. No piece would be known by itself. */
 function secretPieces() {
   const pieces = /** @type {Set<Element>} */ (new Set());
@@ -120,12 +59,6 @@ function secretPieces() {
     if (isPiece && parentElement && !parentElement.firstElementChild) pieces.add(parentElement);
   }
   return pieces;
-}
-
-/** @param {string} label */
-function asWords(label) {
-  const spaced = label.replace(/([\p{Ll}\d])(\p{Lu})/gu, "$1 $2").toLowerCase();
-  return ` ${spaced.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim()} `;
 }
 
 /** The secret values that the gateway does not know yet, so that it can mask them wherever they are echoed. */
@@ -159,19 +92,6 @@ function takeTypedSecrets() {
 /** @param {string} secret */
 function noteShown(secret) {
   if (secret.length >= 4) shownSecrets.add(secret.replace(/\s/g, ""));
-}
-
-/** @param {Element} field */
-function isCodeBox(field) {
-  const row = field.parentElement?.parentElement;
-  return field.getAttribute("maxlength") === "1" && (row?.querySelectorAll("input[maxlength='1']").length ?? 0) >= 4;
-}
-
-/** @param {HTMLInputElement} field */
-function isHiddenSecret(field) {
-  if (field.type !== "hidden" || field.value.length < 8) return false;
-  const name = asWords(field.name);
-  return PASSWORD_WORDS.test(name) || PAYMENT_WORDS.test(name) || /(token|nonce|csrf) $/.test(name);
 }
 
 /** @param {Element | null} element */

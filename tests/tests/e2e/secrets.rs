@@ -173,3 +173,24 @@ async fn fill_secrets_opens_password_fields_only() {
     assert_eq!(session.ok("get value #pw").await, "[redacted]");
     assert!(!gateway.everything_stored().await.contains("typed-by-agent"));
 }
+
+#[tokio::test]
+async fn a_label_with_two_meanings_is_read_by_its_neighbours() {
+    let forms = [
+        (["Card number", "Expiration date"], true),
+        (["Passport", "Expiration date"], false),
+        (["Routing number", "Account number"], true),
+        (["Surname", "Account number"], false),
+        (["Email address", "PIN code"], true),
+        (["City", "PIN code"], false),
+    ];
+    let html = forms.iter().enumerate().map(|(number, ([neighbour, label], _))| {
+        format!("<form><label>{neighbour} <input></label><label>{label} <input id=f{number} value=7{number}315></label></form>")
+    });
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let session = gateway.open(&site.page("/", &html.collect::<String>())).await;
+    for (number, (labels, is_secret)) in forms.iter().enumerate() {
+        let value = session.ok(&format!("get value #f{number}")).await;
+        assert_eq!(value, if *is_secret { "[redacted]".into() } else { format!("7{number}315") }, "{labels:?}");
+    }
+}

@@ -51,12 +51,8 @@ impl Desk {
     pub const MOST_LAPSED: usize = 60;
     const LAPSE_WINDOW: Duration = Duration::from_secs(10 * 60);
 
-    /// Opens the desk of a gateway that is alone, and closes what an earlier one left open.
-    pub async fn open(database: &Database, audit: Audit) -> Result<Arc<Self>, DeskError> {
-        Self::open_among(database, audit, None).await
-    }
-
-    pub async fn open_among(
+    /// Opens the desk, and closes what a gateway that is gone has left open.
+    pub async fn open(
         database: &Database,
         audit: Audit,
         nodes: Option<Arc<dyn Nodes>>,
@@ -103,6 +99,11 @@ impl Desk {
 
     pub async fn list(&self, state: Option<State>) -> Result<Vec<Approval>, DeskError> {
         Ok(self.ledger.store.list(state).await?)
+    }
+
+    /// Newest first.
+    pub async fn last_settled(&self, count: i64) -> Result<Vec<Approval>, DeskError> {
+        Ok(self.ledger.store.last_settled(count).await?)
     }
 
     pub async fn screenshot(&self, id: &str) -> Result<Vec<u8>, DeskError> {

@@ -3,11 +3,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use chaperone_audit::{self as audit, AuditError, timestamp};
-use chaperone_policy::{
-    one_line,
-    secrets::{Redacted, Redactor},
-    shorten,
-};
+use chaperone_policy::secrets::{Redacted, Redactor};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -134,7 +130,7 @@ impl Desk {
             }
             _ => (State::Approved, audit::Outcome::Approved, None),
         };
-        let reason = reason.map(|reason| shorten(&one_line(&Redactor::default().text(&reason)), 500));
+        let reason = reason.map(|reason| Redactor::default().line(&reason, 500));
         let Some(approval) = self.ledger.store.settle(&id, state, Some(&by), reason.as_deref()).await? else {
             return Ok(None);
         };

@@ -54,6 +54,11 @@ impl Store {
         Ok(newest)
     }
 
+    pub async fn last_settled(&self, count: i64) -> Result<Vec<Approval>> {
+        let sql = with_columns!("SELECT", "FROM approvals WHERE state <> 'pending' ORDER BY created_at DESC LIMIT $1");
+        sqlx::query_as(sql).bind(count).fetch_all(&self.0).await
+    }
+
     /// What gateways that are gone have left unfinished.
     pub async fn orphaned(&self) -> Result<Vec<String>> {
         let sql = "SELECT id FROM approvals WHERE state IN ('pending', 'approved') AND outcome IS NULL

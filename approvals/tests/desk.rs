@@ -10,7 +10,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 async fn open(folder: &tempfile::TempDir) -> (Arc<Desk>, Database) {
     let database = Database::open(folder.path()).await.unwrap();
-    (Desk::open(&database, Audit::start(database.clone())).await.unwrap(), database)
+    (Desk::open(&database, Audit::start(database.clone()), None).await.unwrap(), database)
 }
 
 async fn ask(desk: &Arc<Desk>, step: Option<&str>, timeout: Duration) -> Result<Ticket, DeskError> {

@@ -50,12 +50,8 @@ pub(crate) struct Walk {
 }
 
 impl Database {
-    /// Walks a chain from which nothing may be missing, and returns its head or its first fault.
-    pub async fn verify(&self) -> Result<Result<Head, Fault>, AuditError> {
-        self.verify_against(&Expected::default()).await
-    }
-
-    pub async fn verify_against(&self, expected: &Expected) -> Result<Result<Head, Fault>, AuditError> {
+    /// Walks the chain, and returns its head or its first fault.
+    pub async fn verify(&self, expected: &Expected) -> Result<Result<Head, Fault>, AuditError> {
         match self.walk_all(expected).await {
             Err(AuditError::Tampered(fault)) => Ok(Err(fault)),
             other => other.map(Ok),

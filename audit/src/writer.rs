@@ -16,7 +16,7 @@ use tokio::{
 
 use crate::{
     AuditError, Database, Entry, Kind, Outcome,
-    chain::{already_stored, digest},
+    chain::{Head, already_stored, digest},
     event::Row,
     timestamp,
 };
@@ -34,6 +34,13 @@ enum Job {
     Append(Box<Row>),
     Expire(SystemTime, oneshot::Sender<Result<usize, AuditError>>),
     Flush(oneshot::Sender<()>),
+}
+
+/// What stays in memory until it is written, however many attempts that takes.
+#[derive(Default)]
+struct Backlog {
+    rows: Vec<Row>,
+    head: Option<Head>,
 }
 
 /// How long an entry that nobody waits for may stay in memory.
@@ -100,8 +107,7 @@ impl Audit {
 }
 
 async fn write_batches(database: Database, mut queue: mpsc::UnboundedReceiver<Job>, is_failing: Arc<AtomicBool>) {
-    // Entries stay here until they are written, however many attempts that takes.
-    let mut rows = Vec::new();
+    let mut backlog = Backlog::default();
     let mut deadline = None;
     loop {
         // All that has queued up is taken at once, so that those who wait share one commit, or one failure.
@@ -112,15 +118,15 @@ async fn write_batches(database: Database, mut queue: mpsc::UnboundedReceiver<Jo
             None => Ok(taking.await),
         };
         if taken == Ok(0) {
-            return drop(append(&database, &mut rows).await);
+            return drop(append(&database, &mut backlog).await);
         }
         for job in jobs {
             match job {
-                Job::Append(row) => rows.push(*row),
+                Job::Append(row) => backlog.rows.push(*row),
                 Job::Flush(waiter) => waiters.push(waiter),
                 Job::Expire(cutoff, done) => {
                     let removed = async {
-                        append(&database, &mut rows).await?;
+                        append(&database, &mut backlog).await?;
                         database.expire_oldest(cutoff).await
                     };
                     let _ = done.send(removed.await);
@@ -128,11 +134,11 @@ async fn write_batches(database: Database, mut queue: mpsc::UnboundedReceiver<Jo
             }
         }
         let is_due = *deadline.get_or_insert_with(|| Instant::now() + BATCH_TIME) <= Instant::now();
-        let is_full = rows.len() >= BATCH_SIZE && !is_failing.load(Ordering::Relaxed);
+        let is_full = backlog.rows.len() >= BATCH_SIZE && !is_failing.load(Ordering::Relaxed);
         if !is_due && !is_full && waiters.is_empty() {
             continue;
         }
-        let result = append(&database, &mut rows).await;
+        let result = append(&database, &mut backlog).await;
         let was_failing = is_failing.swap(result.is_err(), Ordering::Relaxed);
         deadline = result.is_err().then(|| Instant::now() + Duration::from_secs(1));
         match result {
@@ -143,21 +149,27 @@ async fn write_batches(database: Database, mut queue: mpsc::UnboundedReceiver<Jo
     }
 }
 
-async fn append(database: &Database, rows: &mut Vec<Row>) -> Result<(), AuditError> {
+async fn append(database: &Database, Backlog { rows, head }: &mut Backlog) -> Result<(), AuditError> {
     // In parts, so that a backlog does not keep the chain from other gateways for long.
     while !rows.is_empty() {
-        timeout(WRITE_PATIENCE, append_oldest(database, rows)).await.map_err(|_| AuditError::Silent)??;
+        let appended =
+            timeout(WRITE_PATIENCE, append_oldest(database, rows)).await.map_err(|_| AuditError::Silent)??;
+        *head = appended.or(head.take());
+    }
+    if let Some(newest) = head {
+        newest.write(&database.head_file).await?;
+        *head = None;
     }
     Ok(())
 }
 
-async fn append_oldest(database: &Database, rows: &mut Vec<Row>) -> Result<(), AuditError> {
+async fn append_oldest(database: &Database, rows: &mut Vec<Row>) -> Result<Option<Head>, AuditError> {
     let mut transaction = database.begin_alone().await?;
     let stored = already_stored(&mut transaction, rows).await?;
     rows.drain(..stored);
-    let Some(batch) = rows.chunks_mut(BATCH_SIZE).next() else { return Ok(()) };
+    let Some(batch) = rows.chunks_mut(BATCH_SIZE).next() else { return Ok(None) };
     let (head, count) = (database.extend_chain(&mut transaction, batch).await?, batch.len());
     transaction.commit().await?;
     rows.drain(..count);
-    Ok(head.write(&database.head_file).await?)
+    Ok(Some(head))
 }

@@ -38,11 +38,11 @@ async fn tampering_shows_also_after_more_is_appended() {
         let folder = tempfile::tempdir().unwrap();
         let database = Database::open(folder.path()).await.unwrap();
         append(&database, 5).await;
-        assert_eq!(database.verify().await.unwrap().unwrap().seq, 5);
+        assert_eq!(database.verify(&Default::default()).await.unwrap().unwrap().seq, 5);
         sqlx::query(tampering).execute(&database.pool).await.unwrap();
-        assert_eq!(database.verify().await.unwrap(), Err(fault));
+        assert_eq!(database.verify(&Default::default()).await.unwrap(), Err(fault));
         append(&database, 1).await;
-        assert_eq!(database.verify().await.unwrap(), Err(later_fault));
+        assert_eq!(database.verify(&Default::default()).await.unwrap(), Err(later_fault));
     }
 }
 
@@ -64,7 +64,7 @@ async fn entries_wait_out_a_failing_database() {
     assert!(audit.flush().await.is_err() && audit.check().is_err());
     sqlx::query("ALTER TABLE away RENAME TO events").execute(&database.pool).await.unwrap();
     assert!(audit.flush().await.is_ok() && audit.check().is_ok());
-    assert_eq!(database.verify().await.unwrap().unwrap().seq, 1);
+    assert_eq!(database.verify(&Default::default()).await.unwrap().unwrap().seq, 1);
 }
 
 #[tokio::test]

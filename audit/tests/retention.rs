@@ -24,7 +24,7 @@ async fn trace(old: u16) -> (TempDir, Database, Audit, SystemTime) {
 
 async fn verify(database: &Database, expired_before: SystemTime) -> Result<i64, Fault> {
     let expected = Expected { expired_before: Some(expired_before), head: None };
-    database.verify_against(&expected).await.unwrap().map(|head| head.seq)
+    database.verify(&expected).await.unwrap().map(|head| head.seq)
 }
 
 async fn run(database: &Database, sql: &'static str) {
@@ -58,7 +58,7 @@ async fn a_removal_that_poses_as_retention_shows() {
     let (_folder, database, audit, moment) = trace(3).await;
     audit.expire(SystemTime::now()).await.unwrap();
     assert!(matches!(verify(&database, moment).await, Err(Fault::RemovedEarly { last: 5, .. })));
-    assert!(matches!(database.verify().await.unwrap(), Err(Fault::RemovedEarly { .. })));
+    assert!(matches!(database.verify(&Default::default()).await.unwrap(), Err(Fault::RemovedEarly { .. })));
     run(&database, "UPDATE events SET detail = json_set(detail, '$.last.at', '2020-01-01T00:00:00.000Z')").await;
     assert_eq!(verify(&database, moment).await, Err(Fault::Edited(6)));
 }

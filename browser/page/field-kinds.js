@@ -20,7 +20,8 @@ function judgeField(field) {
   }
   if (!phrases.some((it) => it.includes(" pin code "))) return undefined;
   const isAddress = (/** @type {string} */ it) => ADDRESS_WORDS.test(it) && !/ e ?mail /.test(it);
-  const isPostal = /postal/.test(field.autocomplete) || [field, ...neighboursOf(field)].flatMap(phrasesOf).some(isAddress);
+  const isPostal =
+    /postal/.test(field.autocomplete) || [field, ...neighboursOf(field)].flatMap(phrasesOf).some(isAddress);
   return isPostal ? undefined : "password";
 }
 

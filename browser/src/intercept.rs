@@ -48,7 +48,7 @@ pub(crate) struct Ticket {
     browser: Weak<Browser>,
 }
 
-pub(crate) const PROXY_USER: &str = "browser";
+pub const PROXY_USER: &str = "browser";
 
 /// How long a page may take to say that a paused request is its own.
 const CLAIM_TIME: Duration = Duration::from_millis(300);

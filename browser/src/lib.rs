@@ -26,7 +26,7 @@ pub use devtools::{
     state::{Dialog, Happening, LoggedRequest, TabId},
 };
 pub use error::{Error, Result};
-pub use intercept::{PausedRequest, Requests};
+pub use intercept::{PROXY_USER, PausedRequest, Requests};
 pub use launch::{LaunchError, LaunchOptions, Launched, Launcher, Listeners};
 pub use live::{LiveView, OwnerInput, View};
 pub use locate::{Element, Locator, Target};

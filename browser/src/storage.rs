@@ -1,11 +1,14 @@
 //! Cookies, web storage and scripts: what the `storage` and `script` capabilities grant.
 
+use std::sync::LazyLock;
+
 use chaperone_logins::{Cookie, StorageState};
 use chaperone_policy::attribution::Input;
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{network, storage},
     js_protocol::runtime::EvaluateParams,
 };
+use regex::Regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -74,8 +77,10 @@ impl Browser {
         let evaluated: Evaluated = self.devtools.call_as(&world.session, evaluate).await?;
         match evaluated.exception_details {
             Some(exception) => Err(Error::Script(exception.message())),
-            // A function would come back as an empty object, which is true.
-            None if evaluated.result.r#type == "function" => Box::pin(self.evaluate(&format!("({script})()"))).await,
+            None if evaluated.result.r#type == "function" && is_function_literal(script) => {
+                Box::pin(self.evaluate(&format!("({})()", script.trim().trim_end_matches(';')))).await
+            }
+            None if evaluated.result.r#type == "function" => Ok(Some("[function]".into())),
             None if evaluated.result.r#type == "undefined" => Ok(None),
             None => {
                 Ok(Some(evaluated.result.value.or(evaluated.result.description.map(Value::String)).unwrap_or_default()))
@@ -86,4 +91,11 @@ impl Browser {
     pub(crate) async fn set_cookies(&self, cookies: Vec<network::CookieParam>) -> Result<()> {
         self.devtools.call(BROWSER, storage::SetCookiesParams::new(cookies)).await.map(drop)
     }
+}
+
+/// Playwright's users write `() => ready` where they mean its result.
+fn is_function_literal(script: &str) -> bool {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[\s(]*(async\s*)?(function\b|(\([^()]*\)|\w+)\s*=>)").expect("valid"));
+    START.is_match(script)
 }

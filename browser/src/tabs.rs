@@ -117,13 +117,13 @@ impl Browser {
         Ok(())
     }
 
-    /// The dialog that is open in the active tab. Its page answers nothing meanwhile.
+    /// The dialog that keeps the active tab from answering.
     pub fn dialog(&self) -> Option<Dialog> {
-        self.state.lock().active_tab().ok()?.dialog.clone()
+        self.state.lock().tab_with_dialog()?.dialog.clone()
     }
 
     pub async fn dialog_opened(&self) -> Result<()> {
-        self.until(|state| state.active_tab().ok()?.dialog.as_ref().map(drop)).await
+        self.until(|state| state.tab_with_dialog().map(drop)).await
     }
 
     /// Accepting goes on with what the last click began, so it counts as that control's activation.
@@ -131,7 +131,8 @@ impl Browser {
         let dialog = self.dialog().ok_or_else(|| Error::NotFound("no dialog is open".into()))?;
         let (tab, session) = {
             let mut state = self.state.lock();
-            let (tab, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
+            let (tab, session) =
+                state.tab_with_dialog().map(|tab| (tab.id.clone(), tab.session.clone())).ok_or(Error::PageChanged)?;
             // An icon says nothing, but its "Delete it?" does.
             let asks_final = reading_of(&dialog.message) == Reading::Final;
             let opener = state

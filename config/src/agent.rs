@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
+    Variable,
     chat::ChannelName,
     mcp::{ServerName, ToolName},
 };
@@ -26,7 +27,7 @@ pub const TOOLS: [&str; 7] = [
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
     /// Absent: a token is made at first start and kept in the data folder.
-    pub token_env: Option<String>,
+    pub token_env: Option<Variable>,
     /// The only folder that the agent's commands read and write. Absent: one in the data folder.
     pub workspace: PathBuf,
     /// This agent's share of `browser.max_sessions`.

@@ -1,15 +1,13 @@
 //! The chat channels in which the owner is asked.
 
-use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
+use std::{fmt, ops::Deref, str::FromStr};
 
 use chaperone_policy::{Invalid, text_settings};
-use regex::Regex;
 use schemars::JsonSchema;
-use secrecy::SecretString;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use crate::{ConfigError, token_from_env};
+use crate::{Variable, shaped::shaped};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -151,62 +149,13 @@ impl fmt::Debug for ServiceUrl {
 
 text_settings!(ServiceUrl);
 
-/// Defines text settings of a fixed shape. The error does not quote the value, which may be a misplaced token.
-macro_rules! shaped {
-    ($($(#[$doc:meta])* $name:ident, $shape:literal, $remedy:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-        pub struct $name(String);
-
-        impl FromStr for $name {
-            type Err = Invalid;
-
-            fn from_str(text: &str) -> Result<Self, Invalid> {
-                let fits = Regex::new(concat!("^(?:", $shape, ")$")).expect("valid").is_match(text);
-                fits.then(|| Self(text.to_owned())).ok_or_else(|| Invalid($remedy.into()))
-            }
-        }
-
-        impl Deref for $name {
-            type Target = str;
-
-            fn deref(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl Borrow<str> for $name {
-            fn borrow(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
-
-        text_settings!($name => ["string", "integer"]);
-    )*};
-}
-
 shaped! {
     /// Safe in a URL and a log line.
     ChannelName, "[A-Za-z0-9_-]{1,64}", "name a channel with letters, digits, `-` and `_`";
-    /// The name of an environment variable that holds a token.
-    Variable, "[A-Z_][A-Z0-9_]*", "give the name of an environment variable, in capitals, and put the token in that";
     SlackChannel, "[CGD][A-Z0-9]{2,}", "give the channel's id, such as C0123456789; Slack shows it in the channel's details";
     SlackUser, "[UW][A-Z0-9]{2,}", "give a member id, such as U0123456789; in Slack, open the profile and choose Copy member ID";
     TelegramChat, "-?[1-9][0-9]{0,18}", "give the chat's numeric id: your own user id, or a group's id with its minus sign";
     TelegramUser, "[1-9][0-9]{0,18}", "give a numeric user id; a user name can pass to someone else";
     DiscordId, "[1-9][0-9]{14,19}", "give a numeric id; in Discord, turn on Developer Mode, right-click and choose Copy ID";
     WebhookUser, "[!-~]{1,100}", "give the id that the receiver sends as `user`: up to 100 ASCII characters, without spaces";
-}
-
-impl Variable {
-    /// The token in this variable, which the setting `key` names.
-    pub fn read(&self, key: &str) -> Result<SecretString, ConfigError> {
-        token_from_env(key, self)
-    }
 }

@@ -10,11 +10,12 @@ mod check;
 mod load;
 mod locate;
 mod settings;
+mod shaped;
 mod yaml;
 
 pub use agent::{Agent, AgentName, TOOLS};
-pub use load::token_from_env;
 pub use settings::{Browser, Config, Isolation};
+pub use shaped::Variable;
 pub use yaml::ConfigError;
 
 /// A commented configuration to start from. It expects [`schema`] beside it, as [`SCHEMA_FILE`].

@@ -6,7 +6,6 @@ use std::{
 };
 
 use chaperone_policy::DomainList;
-use secrecy::SecretString;
 
 use crate::{Agent, AgentName, Config, ConfigError, check::Fault, yaml::Document};
 
@@ -98,14 +97,6 @@ impl Config {
                 real_path(&base.join(&agent.workspace))
             };
         }
-    }
-}
-
-/// Reads a token from the variable that the setting `key` names.
-pub fn token_from_env(key: &str, variable: &str) -> Result<SecretString, ConfigError> {
-    match std::env::var(variable) {
-        Ok(token) if !token.trim().is_empty() => Ok(token.trim().into()),
-        _ => Err(ConfigError::new(None, format!("`{key}` names the variable {variable}, which is not set; export it"))),
     }
 }
 

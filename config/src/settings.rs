@@ -13,7 +13,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::{
-    Agent, AgentName,
+    Agent, AgentName, Variable,
     chat::{Channel, ChannelName},
     egress::Egress,
     mcp::Mcp,
@@ -37,9 +37,9 @@ pub struct Config {
     pub node: Node,
     pub log_format: LogFormat,
     /// The variable that holds the owner's token. Absent: one is made at first start, and shown once.
-    pub owner_token_env: Option<String>,
+    pub owner_token_env: Option<Variable>,
     /// The variable that holds the key for saved logins. Absent: a key file in the data folder.
-    pub login_key_env: Option<String>,
+    pub login_key_env: Option<Variable>,
     /// How long a hold waits for the owner.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]

@@ -63,6 +63,8 @@ fn a_fault_names_its_line_and_fix() {
         ("[browser]", "[browsr]", 11, "unknown server `browsr`"),
         ("mcp__browser__browser_snapshot", "mcp__other__look", 12, "unknown server `other`"),
         ("token_env: GENIE_TOKEN", "chat: [phone]", 10, "unknown channel `phone`"),
+        ("OWNER_TOKEN", "cho_pasted", 3, "the name of an environment variable"),
+        ("GENIE_TOKEN", "cha_pasted", 10, "the name of an environment variable"),
         ("max_sessions: 8", "max_sessions: 0", 6, "from 1 to 10000"),
         ("max_sessions: 8", "max_sessions: '8'", 6, "without quotes"),
         ("  max_sessions", "\tmax_sessions", 6, "spaces, not tabs"),
@@ -75,6 +77,7 @@ fn a_fault_names_its_line_and_fix() {
     ] {
         let error = load(&[("main.yaml", EVERY_KEY.replace(good, bad).as_bytes())]).unwrap_err();
         assert!(error.to_string().contains(&format!("main.yaml:{line}: ")) && error.message.contains(fix), "{error}");
+        assert!(!error.to_string().contains("pasted"), "{error}");
     }
 }
 

@@ -60,7 +60,7 @@ impl Agent {
         self.is_entrusted.store(true, Ordering::SeqCst);
     }
 
-    /// Keeps the name of its default session on this node for good, since its sidecars have their state here.
+    /// Keeps the name of its default session on this node until that stops, since its sidecars have their state here.
     pub fn settle_here(&self, name: Claim) {
         *self.home.lock() = name;
     }

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use chaperone_audit::Database;
-use chaperone_config::{AgentName, Config, token_from_env};
+use chaperone_config::{AgentName, Config};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -29,23 +29,12 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn load(config: &Config, database: &Database) -> anyhow::Result<Self> {
-        let mut known = Vec::new();
-        if let Some(variable) = &config.owner_token_env {
-            known.push((hash(&token_from_env("owner_token_env", variable)?), Bearer::Owner));
-        }
-        for name in config.agents.keys() {
-            let token = hash(&agent_token(config, name)?);
-            if known.iter().any(|(other, _)| *other == token) {
-                bail!("the agent `{name}` has the same token as the owner or another agent; give each its own");
-            }
-            known.push((token, Bearer::Agent(name.clone())));
-        }
-        Ok(Self { known, database: config.owner_token_env.is_none().then(|| database.clone()) })
+        Ok(Self { known: known_tokens(config)?, database: config.owner_token_env.is_none().then(|| database.clone()) })
     }
 
     /// A digest of each token that must be the same on every node, under the words for it.
     pub fn fingerprints(config: &Config) -> anyhow::Result<BTreeMap<String, String>> {
-        let owner = config.owner_token_env.as_ref().map(|variable| token_from_env("owner_token_env", variable));
+        let owner = config.owner_token_env.as_ref().map(|variable| variable.read("owner_token_env"));
         let owner = owner.transpose()?.map_or("in the database".into(), |token| hash(&token));
         let agents =
             config.agents.keys().map(|name| Ok((format!("the token of `{name}`"), hash(&agent_token(config, name)?))));
@@ -70,10 +59,26 @@ impl Credentials {
     }
 }
 
+/// The hash of each token that the configuration names, with its bearer.
+pub fn known_tokens(config: &Config) -> anyhow::Result<Vec<(String, Bearer)>> {
+    let mut known = Vec::new();
+    if let Some(variable) = &config.owner_token_env {
+        known.push((hash(&variable.read("owner_token_env")?), Bearer::Owner));
+    }
+    for name in config.agents.keys() {
+        let token = hash(&agent_token(config, name)?);
+        if known.iter().any(|(other, _)| *other == token) {
+            bail!("the agent `{name}` has the same token as the owner or another agent; give each its own");
+        }
+        known.push((token, Bearer::Agent(name.clone())));
+    }
+    Ok(known)
+}
+
 /// The agent's token: from its variable, or else from the data folder, where it is made on first use.
 pub fn agent_token(config: &Config, name: &AgentName) -> anyhow::Result<SecretString> {
     if let Some(variable) = config.agents.get(name).and_then(|agent| agent.token_env.as_ref()) {
-        return Ok(token_from_env("token_env", variable)?);
+        return Ok(variable.read("token_env")?);
     }
     let file = agent_token_file(config, name);
     let read = || fs::read_to_string(&file).map(|token| token.trim().to_owned());

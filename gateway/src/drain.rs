@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 
 use crate::{
+    cluster::Claim,
     failure::{Failure, Result},
     gateway::Gateway,
 };
@@ -31,6 +32,7 @@ impl Gateway {
     /// Returns when nothing is under way, or its time is up. Sessions that are left are for `stop` to end.
     pub async fn drain(&self, server: &Handle<SocketAddr>) {
         self.is_draining.store(true, Ordering::SeqCst);
+        self.agents.values().for_each(|agent| agent.settle_here(Claim::default()));
         tracing::info!(sessions = self.sessions.live().len(), "stopping: no new session is taken");
         let _ = timeout(self.config.node.drain_time, until(|| self.sessions.live().is_empty())).await;
         server.graceful_shutdown(None);

@@ -50,6 +50,16 @@ impl Failure {
         let message = format!("held until the owner approves; `wait --approval {approval}` gives the outcome");
         Self::new(Exit::Held, "held", message)
     }
+
+    pub fn under_way(approval: &str) -> Self {
+        let message =
+            format!("approved and under way, so do not repeat it; `wait --approval {approval}` gives the outcome");
+        Self::new(Exit::Held, "under_way", message)
+    }
+
+    pub fn internal() -> Self {
+        Self::failed("internal", "the gateway failed on this call; please report it")
+    }
 }
 
 impl From<BrowserError> for Failure {

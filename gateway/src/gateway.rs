@@ -102,7 +102,7 @@ impl Gateway {
         let (audit, nodes) = (Audit::start(database.clone()), cluster.clone().map(|it| it as Arc<dyn Nodes>));
         let gateway = Arc::new(Self {
             metrics: Metrics::watching(&audit),
-            desk: Desk::open_among(&database, audit.clone(), nodes).await?,
+            desk: Desk::open(&database, audit.clone(), nodes).await?,
             browsers: WarmPool::new(launcher, if remote.is_some() { 0 } else { config.browser.warm }),
             dialer,
             remote,
@@ -135,10 +135,7 @@ impl Gateway {
 
     /// The address to give to people and agents.
     pub fn public_url(&self) -> String {
-        let (mut address, scheme) = (self.address, if self.tls.is_some() { "https" } else { "http" });
-        if address.ip().is_unspecified() {
-            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-        }
+        let (address, scheme) = (dialable(self.address), if self.tls.is_some() { "https" } else { "http" });
         let configured = self.config.public_url.as_ref().map(|url| url.origin().ascii_serialization());
         configured.unwrap_or_else(|| format!("{scheme}://{address}"))
     }
@@ -171,4 +168,9 @@ pub async fn open_database(config: &Config) -> anyhow::Result<Database> {
             .map_err(|error| anyhow!("cannot use {}, from `database_url`: {error}", Database::describe(url))),
         None => Database::open(&config.data_dir).await.map_err(|error| anyhow!("{}: {error}", unusable())),
     }
+}
+
+/// Where a client on this machine finds what listens at `address`.
+pub fn dialable(address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() { (std::net::Ipv4Addr::LOCALHOST, address.port()).into() } else { address }
 }

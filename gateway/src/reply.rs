@@ -1,6 +1,7 @@
 //! What a command returns, on every interface.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use chaperone_approvals::{Approval, State};
 use chaperone_browser::Picture;
 use chaperone_policy::{
     one_line,
@@ -46,7 +47,7 @@ pub struct ErrorDetail {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ApprovalRef {
     pub id: String,
-    pub state: chaperone_approvals::State,
+    pub state: State,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -144,6 +145,12 @@ impl<T: Into<String>> From<T> for Output {
     }
 }
 
+impl ApprovalRef {
+    pub fn to(approval: &Approval) -> Self {
+        Self { id: approval.id.clone(), state: approval.state }
+    }
+}
+
 impl Change {
     pub fn new(kind: ChangeKind, text: impl ToString) -> Self {
         Self { kind, text: text.to_string(), lines: Vec::new() }
@@ -158,12 +165,12 @@ impl Redact for Reply {
     }
 }
 
-fn own_line(text: &str) -> String {
+pub fn own_line(text: &str) -> String {
     format!("{OWN_LINE} {}", one_line(&inert(text)))
 }
 
 /// Text that can neither steer a terminal nor pass for the gateway's own line.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     static FORGERY: std::sync::LazyLock<regex::Regex> =
         std::sync::LazyLock::new(|| regex::Regex::new(r"(?i-u)\[(chaperone)\]").expect("valid"));
     let is_unseen = |c: char| {

@@ -1,6 +1,12 @@
 //! The owner's one switch that stops every agent, until it is switched back.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use chaperone_audit::{AuditError, Database, Outcome};
 use serde_json::json;
@@ -38,12 +44,12 @@ impl Gateway {
     }
 
     /// Takes effect before it is stored, so that it also works on a full disk.
-    pub async fn stop_agents(&self, by: &str) -> Result<(), AuditError> {
+    pub async fn stop_agents(self: &Arc<Self>, by: &str) -> Result<(), AuditError> {
         let mut is_unstored = self.stop_switch.turning.lock().await;
         record_own(&self.audit, Outcome::Done, json!({ "action": "every agent was stopped", "by": by }));
         self.turn_switch(true);
         *is_unstored = true;
-        store(&self.database).await?;
+        store(&self.database).await.inspect_err(|_| drop(tokio::spawn(self.clone().store_stop_later())))?;
         *is_unstored = false;
         drop(is_unstored);
         self.spread().await?;
@@ -62,7 +68,7 @@ impl Gateway {
         Ok(self.spread().await?)
     }
 
-    /// Puts the switch where another node has put it.
+    /// Stores a stop that is still due, or else puts the switch where another node has put it.
     pub async fn follow_stop_switch(&self) -> sqlx::Result<()> {
         let mut is_unstored = self.stop_switch.turning.lock().await;
         if *is_unstored {
@@ -71,6 +77,13 @@ impl Gateway {
         }
         self.turn_switch(is_stored(&self.database).await?);
         Ok(())
+    }
+
+    /// Or a restart would let the agents run again.
+    async fn store_stop_later(self: Arc<Self>) {
+        while self.follow_stop_switch().await.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 
     fn turn_switch(&self, is_on: bool) {

@@ -2,6 +2,7 @@
 
 mod import;
 mod key;
+mod merge;
 mod state;
 mod vault;
 

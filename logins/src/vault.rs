@@ -86,24 +86,15 @@ impl Vault {
     }
 
     pub async fn entry(&self, holder: Holder<'_>, name: &str) -> Result<Entry> {
-        let found = self.list().await?.into_iter().find(|entry| entry.holder == holder.column() && entry.name == name);
+        let found = self.list().await?.into_iter().find(|entry| entry.is(holder, name));
         found.ok_or_else(|| VaultError::NotFound(name.to_owned()))
     }
 
     pub async fn open(&self, entry: &Entry) -> Result<StorageState> {
         let select = sqlx::query_as("SELECT key_id, sealed FROM vault WHERE holder = $1 AND name = $2");
-        let row: Option<(String, Vec<u8>)> =
-            select.bind(&entry.holder).bind(&entry.name).fetch_optional(&self.pool).await?;
-        let (key_id, sealed) = row.ok_or_else(|| VaultError::NotFound(entry.name.clone()))?;
-        let key = self.key.load(false)?;
-        let state = key.open(&sealed, &entry.context()).and_then(|plain| serde_json::from_slice(&plain).ok());
-        state.ok_or_else(|| {
-            if key_id == key.id {
-                VaultError::Damaged(entry.name.clone())
-            } else {
-                VaultError::WrongKey(entry.name.clone())
-            }
-        })
+        let row = select.bind(&entry.holder).bind(&entry.name).fetch_optional(&self.pool).await?;
+        let (key_id, sealed): (String, Vec<u8>) = row.ok_or_else(|| VaultError::NotFound(entry.name.clone()))?;
+        unseal(&self.key.load(false)?, entry, &key_id, &sealed)
     }
 
     /// Saves or renews a login, keeping only what belongs to the site of `url`. Its grants stay, unless the site differs.
@@ -129,19 +120,23 @@ impl Vault {
         self.insert(Holder::Agent(agent), name, String::new(), None, &StorageState::default(), false).await
     }
 
-    /// Saves what a session has made of a record, unless that was removed or renewed meanwhile.
-    pub async fn save_back(&self, entry: &Entry, state: &StorageState) -> Result<()> {
+    /// Saves what one session has changed, unless the record was removed or renewed meanwhile. What other sessions have
+    /// saved stays.
+    pub async fn save_back(&self, entry: &Entry, before: &StorageState, after: &StorageState) -> Result<()> {
         let key = self.key.load(false)?;
-        let update = sqlx::query(
-            "UPDATE vault SET sealed = $1 WHERE holder = $2 AND name = $3 AND version = $4 AND key_id = $5",
-        );
-        let update = update
-            .bind(seal(&key, entry, state)?)
-            .bind(&entry.holder)
-            .bind(&entry.name)
-            .bind(&entry.version)
-            .bind(&key.id);
-        Ok(update.execute(&self.pool).await.map(drop)?)
+        loop {
+            let select =
+                sqlx::query_as("SELECT key_id, sealed FROM vault WHERE holder = $1 AND name = $2 AND version = $3");
+            let row =
+                select.bind(&entry.holder).bind(&entry.name).bind(&entry.version).fetch_optional(&self.pool).await?;
+            let Some((key_id, sealed)): Option<(String, Vec<u8>)> = row else { return Ok(()) };
+            let merged = unseal(&key, entry, &key_id, &sealed)?.with_changes(before, after);
+            let update = sqlx::query("UPDATE vault SET sealed = $1 WHERE holder = $2 AND name = $3 AND sealed = $4");
+            let update = update.bind(seal(&key, entry, &merged)?).bind(&entry.holder).bind(&entry.name).bind(sealed);
+            if update.execute(&self.pool).await?.rows_affected() > 0 {
+                return Ok(());
+            }
+        }
     }
 
     pub async fn grant(&self, login: &str, agent: &str) -> Result<()> {
@@ -227,6 +222,10 @@ impl Vault {
 }
 
 impl Entry {
+    pub fn is(&self, holder: Holder, name: &str) -> bool {
+        self.holder == holder.column() && self.name == name
+    }
+
     pub fn is_login(&self) -> bool {
         self.holder.is_empty()
     }
@@ -242,8 +241,8 @@ impl Entry {
     /// How long it was saved for, as `expires_in` takes it. Empty if it does not expire.
     pub fn lifetime(&self) -> String {
         let time = |text: &str| humantime::parse_rfc3339(text).ok();
-        let lifetime =
-            self.expires_at.as_deref().and_then(|until| time(until)?.duration_since(time(&self.saved_at)?).ok());
+        let span = self.expires_at.as_deref().and_then(time).zip(time(&self.saved_at));
+        let lifetime = span.map(|(until, since)| until.duration_since(since).unwrap_or_default());
         lifetime.map(|lifetime| format!("{}s", lifetime.as_secs() + 1)).unwrap_or_default()
     }
 
@@ -261,4 +260,10 @@ impl<'a> Holder<'a> {
 fn seal(key: &Key, entry: &Entry, state: &StorageState) -> Result<Vec<u8>> {
     let sealed = serde_json::to_vec(state).ok().and_then(|plain| key.seal(&plain, &entry.context()));
     sealed.ok_or_else(|| VaultError::Damaged(entry.name.clone()))
+}
+
+fn unseal(key: &Key, entry: &Entry, key_id: &str, sealed: &[u8]) -> Result<StorageState> {
+    let state = key.open(sealed, &entry.context()).and_then(|plain| serde_json::from_slice(&plain).ok());
+    let fault = if key_id == key.id { VaultError::Damaged } else { VaultError::WrongKey };
+    state.ok_or_else(|| fault(entry.name.clone()))
 }

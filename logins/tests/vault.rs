@@ -1,7 +1,7 @@
 #![cfg(test)]
 
 use chaperone_audit::Database;
-use chaperone_logins::{Holder, ImportError, KeySource, StorageState, Vault, VaultError, import};
+use chaperone_logins::{Entry, Holder, ImportError, KeySource, StorageState, Vault, VaultError, import};
 
 const COOKIES: &str = "# Netscape HTTP Cookie File\r\n\r\n#HttpOnly_.Shop.example\tTRUE\t/\ttrue\t0\tsid\tplanted-session-1\r\n\
                        idp.example\tFALSE\t/\tFALSE\t4102444800\tsso\tplanted-provider\r\n";
@@ -18,6 +18,10 @@ async fn saved(folder: &tempfile::TempDir) -> (Vault, Database) {
 
 async fn open(vault: &Vault) -> Result<StorageState, VaultError> {
     vault.open(&vault.entry(Holder::Owner, "shop").await?).await
+}
+
+async fn sign_out(vault: &Vault, entry: &Entry) -> Result<(), VaultError> {
+    vault.save_back(entry, &import(COOKIES).unwrap(), &StorageState::default()).await
 }
 
 #[tokio::test]
@@ -41,7 +45,8 @@ async fn a_wrong_or_missing_key_destroys_nothing() {
     let wrong = Vault::new(&database, KeySource::Given("ab".repeat(32).into()));
     assert!(matches!(open(&wrong).await, Err(VaultError::WrongKey(_))));
     assert!(matches!(wrong.create_profile("agent", "new").await, Err(VaultError::WrongKey(_))));
-    wrong.save_back(&vault.entry(Holder::Owner, "shop").await.unwrap(), &StorageState::default()).await.unwrap();
+    let entry = vault.entry(Holder::Owner, "shop").await.unwrap();
+    assert!(matches!(sign_out(&wrong, &entry).await, Err(VaultError::WrongKey(_))));
 
     std::fs::rename(&key, folder.path().join("aside")).unwrap();
     assert!(matches!(vault.create_profile("agent", "new").await, Err(VaultError::KeyUnreadable(..))) && !key.exists());
@@ -65,11 +70,26 @@ async fn an_old_session_saves_neither_over_a_renewal_nor_after_removal() {
     let folder = tempfile::tempdir().unwrap();
     let old = saved(&folder).await.0.entry(Holder::Owner, "shop").await.unwrap();
     let (vault, _) = saved(&folder).await;
-    vault.save_back(&old, &StorageState::default()).await.unwrap();
+    sign_out(&vault, &old).await.unwrap();
     assert_eq!(open(&vault).await.unwrap().cookies.len(), 1);
     vault.remove(Holder::Owner, "shop").await.unwrap();
-    vault.save_back(&old, &StorageState::default()).await.unwrap();
+    sign_out(&vault, &old).await.unwrap();
     assert!(vault.list().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn two_sessions_keep_each_others_changes() {
+    let folder = tempfile::tempdir().unwrap();
+    let (vault, _) = saved(&folder).await;
+    let (entry, before) = (vault.entry(Holder::Owner, "shop").await.unwrap(), open(&vault).await.unwrap());
+    let (mut rotating, mut adding) = (before.clone(), before.clone());
+    rotating.cookies[0].value = "rotated".into();
+    adding.cookies.extend(import("shop.example\tFALSE\t/\tFALSE\t0\ttheme\tdark").unwrap().cookies);
+    for after in [rotating, adding] {
+        vault.save_back(&entry, &before, &after).await.unwrap();
+    }
+    let values: Vec<_> = open(&vault).await.unwrap().cookies.into_iter().map(|cookie| cookie.value).collect();
+    assert_eq!(values, ["rotated", "dark"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::de::{self, Deserialize, Deserializer};
 
 use crate::{Invalid, deserialize_from_str, text::pattern};
@@ -19,7 +19,7 @@ pub struct Money {
 impl Money {
     /// Every amount with a currency in `text`, in order.
     pub fn find_all(text: &str) -> impl Iterator<Item = Money> {
-        PRICE.captures_iter(text).filter_map(|found| {
+        prices(text).filter_map(|found| {
             let group = |name| found.name(name).map(|group| group.as_str());
             // A code beside a sign, as in `$20 CAD`, is the more exact of the two.
             let sign = [group("code"), group("before"), group("after")].into_iter().flatten().next()?;
@@ -172,6 +172,22 @@ static PRICE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?P<before>{sign}){gap}?[$€£]?(?P<first>{number})(?:{gap}?(?P<code>{CODES}))?|(?P<second>{number}){gap}?(?P<after>{sign})"
     ))
 });
+
+fn prices(text: &str) -> impl Iterator<Item = Captures<'_>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let mut found = PRICE.captures_at(text, start)?;
+        // In "Jan 5 $950" the sign belongs to the number that it touches.
+        if let Some((number, sign)) = found.name("second").zip(found.name("after"))
+            && number.end() < sign.start()
+            && text.as_bytes().get(sign.end()).is_some_and(u8::is_ascii_digit)
+        {
+            found = PRICE.captures_at(text, sign.start())?;
+        }
+        start = found.get_match().end();
+        Some(found)
+    })
+}
 
 fn currencies_of(sign: &str) -> Vec<&'static str> {
     match SIGNS.iter().find(|(known, _)| *known == sign) {

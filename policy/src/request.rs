@@ -97,6 +97,11 @@ impl Request {
         }
     }
 
+    /// Whether it loads a page or a frame, as a link or a form does.
+    pub fn is_navigation(&self) -> bool {
+        matches!(self.kind, Kind::Page | Kind::Frame)
+    }
+
     pub fn purpose(&self) -> Purpose {
         let only_reads = self.has_safe_method() && !self.is_write();
         if only_reads && matches!(self.kind, Kind::Script | Kind::Asset) { Purpose::Resource } else { Purpose::Visit }

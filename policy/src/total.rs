@@ -48,8 +48,8 @@ fn labelled_amounts(line: &str, below: &[&str]) -> Vec<(Rank, Money)> {
         amounts.extend(alone(before).filter(|_| amounts.is_empty()));
         let qualifier = after.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
         let last_word = before.rsplit([' ', '\t']).next().unwrap_or_default();
-        if let Some(rank) =
-            rank(&format!("{last_word} {}{qualifier}", label.as_str())).filter(|_| qualifier.chars().count() < 48)
+        if let Some(rank) = rank(&format!("{last_word} {}{qualifier}", label.as_str()))
+            .filter(|_| qualifier.chars().count() < 48 && !THRESHOLD.is_match(before))
         {
             found.extend(amounts.into_iter().map(|money| (rank, money)));
         }
@@ -94,16 +94,18 @@ fn rank(label: &str) -> Option<Rank> {
 
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(?-u:\b)(total[e]?|totaal|amount( due| payable| to pay)?|summe|montant|importe|à payer|balance due|you(’ll|'ll| will)? pay|to be charged|gesamt(summe|betrag|preis)?|zu zahlen)(?-u:\b)|итого|合計|総額|合计|总计|總計|합계",
+        r"(?i)(?-u:\b)(total[e]?|totaal|amount( due| payable| to pay)?|summe|montant|importe|balance due|you(’ll|'ll| will)? pay|to be charged|gesamt(summe|betrag|preis)?|zu zahlen)(?-u:\b)|à payer|итого|合計|総額|合计|总计|總計|합계",
     )
 });
 /// What stands beside a total without being it.
 static ASIDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\([^)]*\)|(?-u:\b)(you save|saving|was )[^\t]*"));
 static PARTIAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)sub-? ?total|sous-? ?total|saving|saved|discount|refund|loan|minimum|zwischen|tax|vat|shipping|delivery|points|before|excl| ht|line |item total",
+        r"(?i)sub-? ?total|sous-? ?total|saving|saved|discount|refund|loan|zwischen|shipping|delivery|before|excl|item total|(?-u:\b)(minimum|tax(es)?|vat|points|ht|line)(?-u:\b)",
     )
 });
+/// As in "Minimum order amount".
+static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(minimum|min\.) [a-z]+$"));
 static INCLUSIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)total.*(incl|inkl|with |after |due|to pay)"));
 static PAYABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)grand|order|due|pay|pagar|charged|incl|inkl|zahlen|ttc|gesamtbetrag|総額"));

@@ -265,3 +265,31 @@ fn a_link_that_reads_as_final_is_held_if_its_url_agrees() {
         assert_eq!(follow(name, path), Pass(Read), "{path}");
     }
 }
+
+#[test]
+fn a_card_is_no_sign_in_and_a_page_no_picture() {
+    for body in ["token=tok_1", "cc_number=1"] {
+        assert!(matches!(decide("POST /checkout/session", body, &clicked(&["Continue"])), Hold(_)), "{body}");
+    }
+    let mut link = request("GET /files/delete/logo.png?token=a8f3k2j9", "");
+    link.kind = Kind::Page;
+    assert_eq!(decide_under("{}", &link, &clicked(&["Delete"])), Hold(DestructiveLink));
+}
+
+#[test]
+fn a_word_in_a_title_is_no_action() {
+    assert_eq!(decide("GET /mapa-del-sitio", "", &clicked(&["Mapa del sitio"])), Pass(Read));
+    assert_eq!(decide("GET /item/7/del", "", &clicked(&["Delete"])), Hold(DestructiveLink));
+    let add = clicked(&["Add to cart"]);
+    assert_eq!(decide("POST /product/the-jungle-book/", "add-to-cart=7&quantity=1", &add), Pass(OrdinaryControl));
+    assert_eq!(decide("POST /product/7/buy", "add-to-cart=7", &add), Hold(LooksFinal));
+}
+
+#[test]
+fn housekeeping_passes_unless_a_final_control_sends_nothing_else() {
+    for (line, body) in [("WS /live", r#"{"type": "subscribe", "channel": "prices"}"#), ("DELETE /page/3/lock", "")] {
+        assert_eq!(decide(line, body, &clicked(&["Prices"])), Pass(Upkeep), "{line}");
+        assert_eq!(decide(line, body, &clicked(&["Confirm"])), Hold(CausedByAgent), "{line}");
+    }
+    assert_eq!(decide("WS /live", r#"{"type": "subscribe", "plan": "pro"}"#, &clicked(&["Next"])), Hold(LooksFinal));
+}

@@ -70,6 +70,12 @@ fn a_smaller_amount_beside_the_total_is_not_taken_for_it() {
         "Total (USD): 950.00",
         "$950.00 total",
         "Total\n$\n950.00",
+        "Reservation total $950.00",
+        "Airline total $950.00",
+        "Taxi total $950.00",
+        "Net à payer 950,00 €",
+        "Total due Jan 5 $950.00",
+        "Minimum order amount: $50.00\nTotal: $950.00",
     ] {
         assert_eq!(read_totals("", page).first().map(Money::thousandths), Some(950_000), "{page}");
     }

@@ -2,7 +2,7 @@
 #![cfg(test)]
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use chaperone_policy::secrets::{Redactor, is_secret_field};
+use chaperone_policy::secrets::{Redactor, is_one_off, is_secret_field};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn masked(text: &str) -> String {
@@ -19,6 +19,14 @@ fn fields_are_known_by_name_in_many_languages() {
     for name in ["passenger", "Postcode", "shipping", "Name on card", "Passport country", "PIN code", "compass"] {
         assert!(!is_secret_field(name), "{name}");
     }
+}
+
+#[test]
+fn a_name_with_two_meanings_hides_only_what_could_be_a_credential() {
+    let shown = |name, value| *Redactor::default().field(name, value) == *value;
+    assert!(shown("Ticket", "Adult return") && shown("Session", "Morning yoga") && shown("Postal code", "94103-1234"));
+    assert!(!shown("ticket", "ST-1856339-aA5Y") && !shown("Password", "correct horse"));
+    assert!(!is_one_off("step", "step2-shipping") && is_one_off("id", "3f9a8b7c6d5e4f30") && is_one_off("csrf", "abc"));
 }
 
 #[test]

@@ -48,21 +48,20 @@ pub(crate) type Reply = Response<Either<Incoming, Empty<Bytes>>>;
 /// Closes the browser's connection without an answer, which it shows as a network error and not as a page.
 pub(crate) type Hangup = Box<dyn Error + Send + Sync>;
 
-/// Above what Chromium itself opens: 128 through a proxy, and 256 sockets.
+/// Of those that are not yet tunnels. Chromium itself opens at most 128 through a proxy.
 const MOST_CONNECTIONS: usize = 512;
 
 impl<G: Gatekeeper, T: Transport> Proxy<G, T> {
-    /// `password` is for listeners that other processes can reach. `stop` ends every connection.
+    /// `credentials`, as `user:password`, are for listeners that other processes can reach. `stop` ends every connection.
     pub fn new(
         gatekeeper: Arc<G>,
         dialer: Arc<Dialer<T>>,
-        password: Option<&SecretString>,
+        credentials: Option<SecretString>,
         stop: CancellationToken,
     ) -> Arc<Self> {
-        let basic = |password: &SecretString| basic_authorization(&format!("browser:{}", password.expose_secret()));
         Arc::new(Self {
             forwarder: watch::Sender::new(Forwarder::new(gatekeeper.clone(), dialer.clone()).into()),
-            authorization: password.map(|password| basic(password).into()),
+            authorization: credentials.map(|it| basic_authorization(it.expose_secret()).into()),
             connections: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             gatekeeper,
             dialer,

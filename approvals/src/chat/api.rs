@@ -3,7 +3,7 @@
 use std::{error::Error, time::Duration};
 
 use chaperone_config::chat::ServiceUrl;
-use chaperone_policy::{one_line, secrets::Redactor, shorten};
+use chaperone_policy::secrets::Redactor;
 use reqwest::{
     Client, Method, RequestBuilder, StatusCode,
     header::{HeaderMap, RETRY_AFTER},
@@ -84,7 +84,7 @@ impl Api {
 
     /// The service's own words, made fit for a log: it may repeat the token.
     pub fn quote(&self, text: &str) -> String {
-        shorten(&one_line(&self.redactor.text(text)), 200)
+        self.redactor.line(text, 200)
     }
 
     /// What the service said at `pointer` in its reply, or else the status.

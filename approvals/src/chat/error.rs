@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chaperone_config::{ConfigError, chat::Variable};
+use chaperone_config::{ConfigError, Variable};
 
 use crate::DeskError;
 

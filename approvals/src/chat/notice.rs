@@ -23,6 +23,8 @@ impl Notice {
     /// None once the approval is settled.
     pub fn buttons(&self) -> Vec<Button<'_>> {
         let verbs: &[Verb] = match (self.approval.state, &self.approval.prompt.step) {
+            // It is settled by signing in again.
+            (State::Pending, _) if self.approval.prompt.subject == Subject::Renewal => &[Verb::Deny],
             (State::Pending, Some(_)) => &[Verb::Approve, Verb::Always, Verb::Deny],
             (State::Pending, None) => &[Verb::Approve, Verb::Deny],
             _ => &[],
@@ -33,12 +35,15 @@ impl Notice {
     /// Holds no foreign text, so it is safe in a notification.
     pub fn headline(&self) -> String {
         let Approval { agent, state, outcome, prompt, .. } = &self.approval;
+        let is_write = matches!(prompt.subject, Subject::Submit | Subject::Request | Subject::Socket);
         let status = match (state, outcome.as_ref().map(|outcome| outcome.delivery)) {
             (State::Pending, _) if prompt.subject == Subject::Handoff => "Take over in the console?",
             (State::Pending, _) if prompt.subject == Subject::Renewal => "A login needs renewing.",
             (State::Pending, _) if prompt.is_final => "Approve this final step?",
             (State::Pending, _) => "Approve this step?",
             (State::Approved, None) => "Approved, and under way.",
+            // Whether the site took it is in its answer, which follows.
+            (State::Approved, Some(Delivery::Done)) if is_write => "Approved and sent.",
             (State::Approved, Some(Delivery::Done)) => "Approved and done.",
             (State::Approved, Some(Delivery::NotSent)) => "Approved, but nothing was sent.",
             (State::Approved, Some(Delivery::Unknown)) => "Approved, but the result is unknown.",

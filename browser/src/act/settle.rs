@@ -111,6 +111,11 @@ impl Browser {
         Changes { lines: print_changes(items, &self.redactor()), removed, invalid, has_reacted }
     }
 
+    /// Their names.
+    pub fn downloads_under_way(&self) -> Vec<String> {
+        self.state.lock().downloads.values().cloned().collect()
+    }
+
     /// The browser announces a download a moment after the page or the server has asked for it, hence `is_expected`.
     pub(crate) async fn await_downloads(&self, is_expected: bool) {
         let is_download =

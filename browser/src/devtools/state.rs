@@ -117,7 +117,7 @@ pub(crate) struct Refs {
 /// Something that the agent should hear of.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Happening {
-    Navigated { tab: TabId, url: String, failed: bool },
+    Navigated { tab: TabId, failed: bool },
     TabOpened(TabId),
     TabClosed,
     TooManyTabs,
@@ -132,6 +132,8 @@ pub struct Dialog {
     pub kind: String,
     pub message: String,
     pub(crate) default_text: String,
+    /// Tells it from the next one, which may say the same.
+    pub(crate) opened_at: Instant,
 }
 
 #[derive(Debug, Clone)]
@@ -181,6 +183,14 @@ impl State {
 
     pub fn active_tab(&self) -> Result<&Tab> {
         self.tab(&self.active).ok_or(if self.is_closed { Error::BrowserGone } else { Error::PageChanged })
+    }
+
+    /// A pop-up may share its opener's thread, so a dialog in either stops both.
+    pub fn tab_with_dialog(&self) -> Option<&Tab> {
+        let active = self.active_tab().ok()?;
+        let family = |tab: &Tab| [Some(tab.id.clone()), tab.opener.clone()].into_iter().flatten();
+        let is_related = |tab: &Tab| family(tab).any(|id| family(active).any(|other| other == id));
+        [active].into_iter().chain(&self.tabs).find(|tab| tab.dialog.is_some() && is_related(tab))
     }
 
     pub fn visible_tabs(&self) -> impl Iterator<Item = &Tab> {

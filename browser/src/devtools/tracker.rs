@@ -67,7 +67,10 @@ impl State {
         match event {
             "javascriptDialogOpening" => {
                 let DialogOpening { r#type, message, default_prompt } = parse(params)?;
-                self.set_dialog(&tab, Some(Dialog { kind: r#type, message, default_text: default_prompt }));
+                self.set_dialog(
+                    &tab,
+                    Some(Dialog { kind: r#type, message, default_text: default_prompt, opened_at: Instant::now() }),
+                );
             }
             "javascriptDialogClosed" => self.set_dialog(&tab, None),
             "windowOpen" => self.window_asked = Some(Instant::now()),
@@ -117,7 +120,7 @@ impl State {
             ("navigatedWithinDocument", _) => {
                 frame.navigation.take_if(|navigation| matches!(navigation, Navigation::Asked(_)));
                 if std::mem::replace(&mut frame.url, params.url.clone()) != params.url && id == tab {
-                    self.happen(Happening::Navigated { tab: tab.into(), url: params.url, failed: false });
+                    self.happen(Happening::Navigated { tab: tab.into(), failed: false });
                 }
             }
             _ => {}
@@ -145,7 +148,7 @@ impl State {
         tab.follows_touched = std::mem::take(&mut tab.is_touched) && tab.committed_at.is_some();
         (tab.committed_at, tab.chosen_frame, tab.is_crashed, tab.dialog) = (Some(Instant::now()), None, false, None);
         if !tab.is_hidden {
-            self.happen(Happening::Navigated { tab: info.id, url, failed });
+            self.happen(Happening::Navigated { tab: info.id, failed });
         }
     }
 

@@ -190,10 +190,10 @@ impl Launcher {
         let profile = folder.path().join("profile");
         let arguments = |ports| flags::all(&profile, ports, Self::uses_sandbox(), headed);
         let (process, socket, listeners) = Process::spawn(command, arguments, self.namespace, folder).await?;
-        let last_words = process.last_words();
+        let first_words = process.first_words();
         match tokio::time::timeout(START_TIMEOUT, Browser::start(pipe::open(socket)?, Home::Local(process))).await {
             Ok(Ok((browser, requests))) => Ok(Launched { browser, requests, listeners }),
-            _ => Err(diagnose(&last_words.await)),
+            _ => Err(diagnose(&first_words.await)),
         }
     }
 

@@ -63,7 +63,7 @@ impl Process {
     }
 
     /// What the browser printed as it started.
-    pub(super) fn last_words(&self) -> impl Future<Output = String> + use<> {
+    pub(super) fn first_words(&self) -> impl Future<Output = String> + use<> {
         let stderr = self.stderr.clone();
         async move {
             tokio::time::sleep(Duration::from_millis(50)).await;

@@ -21,9 +21,14 @@ impl Browser {
     pub(crate) async fn find_closed_roots(&self, frame: &str) -> Result<bool> {
         let world = self.world(frame).await?;
         // DevTools' own search goes through closed roots. The DOM domain slows every change, so it is on only for this.
-        self.devtools.send(&world.session, dom::EnableParams::default());
-        let search = self.devtools.call(&world.session, dom::PerformSearchParams::new("<slot>"));
-        self.devtools.send(&world.session, dom::DisableParams::default());
+        let search = {
+            // Or a picture that is being taken could turn it off in between.
+            let _alone = self.state.lock();
+            self.devtools.send(&world.session, dom::EnableParams::default());
+            let search = self.devtools.call(&world.session, dom::PerformSearchParams::new("<slot>"));
+            self.devtools.send(&world.session, dom::DisableParams::default());
+            search
+        };
         let slot_count = search.await?.result_count;
         let mut found_any = false;
         for _ in 0..DEEPEST_NESTING {

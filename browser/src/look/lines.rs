@@ -4,7 +4,6 @@ use std::fmt::{self, Write};
 
 use chaperone_policy::{
     gate::{Reading, reading_of},
-    one_line,
     secrets::Redactor,
     shorten,
 };
@@ -35,11 +34,8 @@ const LONGEST_VALUE: usize = 400;
 const MOST_CHANGES: usize = 12;
 
 impl Item {
-    /// Redaction comes before any cut, which could leave part of a secret that it would no longer know.
     pub(super) fn cleaned(mut self, redactor: &Redactor) -> Self {
-        let clean = |text: &str, limit| {
-            if text.is_empty() { String::new() } else { shorten(&one_line(&redactor.text(text)), limit) }
-        };
+        let clean = |text: &str, limit| if text.is_empty() { String::new() } else { redactor.line(text, limit) };
         self.name = clean(&self.name, if self.role == "text" { usize::MAX } else { LONGEST_NAME });
         self.value = clean(&self.value, LONGEST_VALUE);
         // A page chooses its own roles and levels.

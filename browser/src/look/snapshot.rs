@@ -1,6 +1,6 @@
 //! Snapshots: every frame's outline joined, redacted, filtered and cut to the budget.
 
-use chaperone_policy::{one_line, secrets::Redactor, shorten};
+use chaperone_policy::{one_line, secrets::Redactor};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -121,7 +121,7 @@ impl Browser {
 
 impl Outline {
     fn cleaned(self, redactor: &Redactor) -> Self {
-        let [title, url] = [self.title, self.url].map(|text| shorten(&one_line(&redactor.text(&text)), 300));
+        let [title, url] = [self.title, self.url].map(|text| redactor.line(&text, 300));
         let mut items: Vec<Item> =
             self.items.into_iter().map(|item| item.cleaned(redactor)).flat_map(split_long_text).collect();
         items.sort_by_key(|item| item.place != IN_DIALOG);

@@ -9,7 +9,10 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
-use super::{client::Client, say};
+use super::{
+    client::{Client, segment},
+    say,
+};
 use crate::http::ApprovalList;
 
 #[derive(Subcommand)]
@@ -103,7 +106,7 @@ async fn ask(client: &Client, approval: &Approval, answers: &mut Lines<BufReader
 
 /// Decides, and after an approval waits a little for the confirmation.
 async fn decide(client: &Client, id: &str, verb: &str, body: Value) -> anyhow::Result<()> {
-    let path = format!("/v1/approvals/{}", url::form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>());
+    let path = format!("/v1/approvals/{}", segment(id));
     let mut approval: Approval = client.post(&format!("{path}/{verb}"), &body).await?;
     for _ in 0..50 {
         if approval.state != State::Approved || approval.outcome.is_some() {

@@ -1,9 +1,9 @@
-//! Calls a running gateway, or starts one.
+//! Calls a running gateway, or starts one. On bare hyper, since setting `reqwest` up takes longer than most commands.
 
 use std::{
     fs::File,
     io,
-    net::{Ipv4Addr, SocketAddr},
+    net::SocketAddr,
     process::Stdio,
     time::{Duration, Instant},
 };
@@ -25,7 +25,10 @@ use serde_json::Value;
 use tokio::{net::TcpStream, process::Command};
 
 use super::Options;
-use crate::credentials::{agent_token, create_private_folder};
+use crate::{
+    credentials::{agent_token, create_private_folder},
+    gateway::dialable,
+};
 
 pub struct Client {
     config: Config,
@@ -128,8 +131,7 @@ impl Client {
     }
 
     fn address(&self) -> SocketAddr {
-        let listen = self.config.listen;
-        if listen.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, listen.port()).into() } else { listen }
+        dialable(self.config.listen)
     }
 
     /// The gateway outlives this process, so that the next command finds its session.
@@ -162,4 +164,9 @@ impl Client {
             std::fs::read_to_string(log)?.trim().trim_start_matches("chaperone: ")
         ))
     }
+}
+
+/// A name or an id that the user gave, as one segment of a path.
+pub fn segment(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -17,7 +17,9 @@ use chaperone_proxy::Unresolved;
 
 use super::say;
 use crate::{
+    credentials::known_tokens,
     gateway::open_database,
+    logins::key_source,
     machine::{launch_options, resolver, upstream},
 };
 
@@ -52,6 +54,7 @@ pub async fn run(config: &Config) -> anyhow::Result<ExitCode> {
         report("proxy", Ok(Weak(found)));
     }
     report("storage", check_storage(config).await);
+    report("tokens", check_tokens(config));
     if let Some(tls) = &config.tls {
         report("certificate", crate::tls::Tls::load(tls).map(|_| Fine("it can be read, and its key fits".into())));
     }
@@ -149,6 +152,14 @@ async fn check_storage(config: &Config) -> anyhow::Result<Finding> {
     let settings = if config.database_url.is_some() { "`database_url` and `data_dir`" } else { "`data_dir`" };
     let database = open_database(config).await.map_err(|error| anyhow!("{error:#}; check {settings}"))?;
     Ok(Fine(database.to_string()))
+}
+
+fn check_tokens(config: &Config) -> anyhow::Result<Finding> {
+    known_tokens(config)?;
+    if config.login_key_env.is_some() {
+        key_source(config)?.id()?;
+    }
+    Ok(Fine("each is there, and no two are the same".into()))
 }
 
 async fn check_channel(config: &Config, name: &ChannelName, channel: &Channel) -> anyhow::Result<Finding> {

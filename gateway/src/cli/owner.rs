@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin, stdout};
 
 use anyhow::{Context, ensure};
 use chaperone_audit::{Audit, Database, Outcome};
-use chaperone_config::{Config, token_from_env};
+use chaperone_config::Config;
 use clap::Subcommand;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
@@ -61,9 +61,7 @@ pub async fn issue_token(database: &Database, audit: &Audit) -> anyhow::Result<(
 
 /// From the variable that `owner_token_env` names, or else from the terminal or the first line of input.
 pub fn token(config: &Config) -> anyhow::Result<SecretString> {
-    if let Some(token) =
-        config.owner_token_env.as_ref().and_then(|variable| token_from_env("owner_token_env", variable).ok())
-    {
+    if let Some(token) = config.owner_token_env.as_ref().and_then(|variable| variable.read("owner_token_env").ok()) {
         return Ok(token);
     }
     let typed = if stdin().is_terminal() {

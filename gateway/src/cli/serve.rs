@@ -103,8 +103,10 @@ fn start_log(format: LogFormat) {
 
 /// Resolves when the process is asked to stop. It listens from the call on, not only once awaited.
 pub fn stop_signal() -> impl Future<Output = std::io::Result<()>> {
+    // Listening for a hang-up would undo `nohup`, which leaves no terminal.
+    let hang_up = std::io::stderr().is_terminal().then(SignalKind::hangup);
     let signals: std::io::Result<Vec<_>> =
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].into_iter().map(signal).collect();
+        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up).map(signal).collect();
     async {
         futures_util::future::select_all(signals?.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
         Ok(())
@@ -158,12 +160,18 @@ async fn greet(gateway: &Arc<Gateway>) -> anyhow::Result<()> {
         say(format!("  From a shell   {program}{flags} open example.com\n"));
     }
     say(format!("As the owner, decide what is held with:\n  {program} approvals watch{flag}"));
-    match (&config.owner_token_env, stored_owner_hash(&gateway.database).await?) {
+    let stored = stored_owner_hash(&gateway.database).await?;
+    match (&config.owner_token_env, &stored) {
         (Some(variable), _) => say(format!("It signs you in with the token in ${variable}.")),
         (None, Some(_)) => {
             say("It asks for your owner token. If that is lost, `chaperone owner reset` makes a new one.")
         }
         (None, None) => owner::issue_token(&gateway.database, &gateway.audit).await?,
+    }
+    // Output that is not a terminal may be a log, or an agent's. Only a first start has to trust it.
+    if !std::io::stdout().is_terminal() && (config.owner_token_env.is_some() || stored.is_some()) {
+        say(format!("\nOr use the console: `chaperone owner link{flag}` signs you in."));
+        return Ok(());
     }
     say(format!(
         "\nOr open the console. This link signs you in once, within 15 minutes; `chaperone owner link{flag}` makes another:"

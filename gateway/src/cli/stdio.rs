@@ -10,7 +10,11 @@ use rmcp::{
 };
 use serde::Deserialize;
 
-use super::{Options, client::Client, serve::stop_signal};
+use super::{
+    Options,
+    client::{Client, segment},
+    serve::stop_signal,
+};
 use crate::{
     http::ExecRequest,
     mcp::{Backend, Server},
@@ -74,7 +78,6 @@ impl Backend for Arc<Remote> {
         arguments: JsonObject,
         _: &RequestContext<RoleServer>,
     ) -> anyhow::Result<CallToolResult> {
-        let name: String = url::form_urlencoded::byte_serialize(name.to_string().as_bytes()).collect();
-        self.client.post(&format!("/v1/tools/{name}"), &arguments).await
+        self.client.post(&format!("/v1/tools/{}", segment(&name.to_string())), &arguments).await
     }
 }

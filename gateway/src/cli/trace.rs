@@ -8,9 +8,13 @@ use chaperone_config::Config;
 use chaperone_policy::{one_line, shorten};
 use clap::Subcommand;
 use serde_json::json;
-use url::form_urlencoded::{Serializer, byte_serialize};
+use url::form_urlencoded::Serializer;
 
-use super::{Options, client::Client, say};
+use super::{
+    Options,
+    client::{Client, segment},
+    say,
+};
 use crate::{
     gateway::open_database,
     http::{EventPage, SessionList},
@@ -67,7 +71,7 @@ impl Action {
             }
             Self::Show { session } => steps(&session_events(&client()?, session).await?).iter().for_each(show),
             Self::Export { session: Some(session), html: true } => {
-                let id: String = byte_serialize(session.as_bytes()).collect();
+                let id = segment(&session);
                 std::io::stdout().write_all(&client()?.get_bytes(&format!("/v1/audit/sessions/{id}/report")).await?)?;
             }
             Self::Export { session, .. } => {
@@ -113,7 +117,7 @@ async fn verify(config: &Config, expected: &Expected) -> anyhow::Result<()> {
     let exists = config.database_url.is_some() || Database::file(&config.data_dir).is_file();
     ensure!(exists, "there is no trace in {}", config.data_dir.display());
     let database = open_database(config).await?;
-    let head = match database.verify_against(expected).await? {
+    let head = match database.verify(expected).await? {
         Ok(head) => head,
         Err(fault @ Fault::RemovedEarly { .. }) => {
             bail!("{}; if you had set it shorter then, pass that as --retention", one_line(&fault.to_string()))

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use chaperone_audit::Database;
-use chaperone_config::{Config, token_from_env};
+use chaperone_config::Config;
 use serde_json::json;
 use url::Url;
 
@@ -44,7 +44,7 @@ impl Application {
         )?;
         let mut fingerprints = Credentials::fingerprints(config)?;
         fingerprints.insert("the key in `login_key_env`".into(), key_source(config)?.id()?);
-        let passwords = Passwords::from_key(&token_from_env("login_key_env", variable)?);
+        let passwords = Passwords::from_key(&variable.read("login_key_env")?);
         Ok(Some(Self { url: own_url(config, address)?, fingerprints, passwords }))
     }
 

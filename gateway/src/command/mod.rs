@@ -42,6 +42,9 @@ impl Command {
         {
             Self::Find(find) => find.into_command(),
             Self::Window(Window::New { url }) => Ok(Self::Tab { number: None, action: Some(Tab::New { url }) }),
+            Self::Storage { key: Some(_), action: Some(_), .. } => {
+                Err(Failure::bad_command("give a key to read it, `set KEY VALUE`, or `clear` for every key"))
+            }
             command => Ok(command),
         }
     }
@@ -54,6 +57,11 @@ impl Command {
             }
             _ => SessionOptions::default(),
         }
+    }
+
+    /// The id in `wait --approval`.
+    pub fn awaited_approval(&self) -> Option<&str> {
+        if let Self::Wait(wait) = self { wait.approval.as_deref() } else { None }
     }
 
     /// Refuses a command that the agent's tools or capabilities do not cover.
@@ -133,6 +141,15 @@ impl Find {
             Self::Last(found) => (Target::Nth(-1, found.value.clone()), found),
             Self::Nth { n, found } => (Target::Nth(n, found.value.clone()), found),
         };
+        let takes_text = matches!(found.action, FoundAction::Fill | FoundAction::Type | FoundAction::Select);
+        if found.text.is_some() && !takes_text {
+            return Err(Failure::bad_command(
+                "this action takes no text; to pick by name, use `find role ROLE ACTION --name NAME`",
+            ));
+        }
+        if found.name.is_some() && !matches!(target, Target::Said { by: Locator::Role(_), .. }) {
+            return Err(Failure::bad_command("`--name` goes only with `find role`"));
+        }
         let value = || found.text.ok_or_else(|| Failure::bad_command("this action needs a text after it"));
         Ok(match found.action {
             FoundAction::Click => Command::Click { target },

@@ -41,11 +41,10 @@ struct Remembered {
     steps: Vec<Approval>,
 }
 
-const MOST_SETTLED: usize = 12;
+const MOST_SETTLED: i64 = 12;
 
 pub async fn list(Viewer(gateway): Viewer) -> Page {
-    let newest = gateway.desk.list(None).await?.into_iter().rev();
-    let settled = newest.filter(|approval| approval.state != State::Pending).take(MOST_SETTLED).collect();
+    let settled = gateway.desk.last_settled(MOST_SETTLED).await?;
     render(&List { shell: Shell::new(&gateway, "approvals").await?, settled })
 }
 

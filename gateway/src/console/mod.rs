@@ -1,4 +1,4 @@
-//! The owner's console: pages rendered here, one style sheet and one script, all inside the binary.
+//! The owner's console: pages rendered here, a style sheet and two scripts, all inside the binary.
 
 mod access;
 mod approvals;

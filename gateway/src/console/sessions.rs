@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use chaperone_audit::{AuditError, timestamp};
-use chaperone_policy::{one_line, shorten};
+use chaperone_policy::shorten;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -142,7 +142,7 @@ impl LiveSession {
     }
 
     fn of(session: &Session) -> Self {
-        let clean = |text: &str| shorten(&one_line(&session.browser.redactor().text(text)), 500);
+        let clean = |text: &str| session.browser.redactor().line(text, 500);
         let refusal = |(number, refused)| match refused {
             Grantable::Host(host) => Refusal { number, label: "Blocked host".into(), what: clean(&host.to_string()) },
             Grantable::Write(endpoint) => Refusal { number, label: "Refused write".into(), what: clean(&endpoint) },

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Instant};
 
 use chaperone_approvals::{Permit, Prompt, Question, Subject, Verdict};
 use chaperone_audit::{Kind as Recorded, Outcome as RecordedOutcome};
-use chaperone_policy::gate::Signals;
 use serde_json::json;
 
 use super::{
@@ -87,7 +86,9 @@ impl Session {
                 _ = self.ended() => "its session ended",
                 () = abandoned => match subject {
                     Subject::Submit => "the agent did something else meanwhile",
-                                        Subject::Request | Subject::Socket => "the page gave up waiting; use `submit`, which asks before it clicks",
+                    Subject::Request | Subject::Socket => {
+                        "the page gave up waiting; use `submit`, which asks before it clicks"
+                    }
                     _ => "the page no longer asks for it",
                 },
             }
@@ -99,17 +100,13 @@ impl Session {
                 return Ok(permit);
             }
             Verdict::Denied { reason } => {
-                self.guard.update(|state| {
-                    let held = state.holds.iter().filter(|hold| hold.key == key);
-                    let followers =
-                        held.clone().flat_map(|hold| &hold.followers).map(|it| Signals::of(&it.request).identity);
-                    state.denied.extend(held.map(|hold| hold.identity.clone()).chain(followers));
-                });
+                self.guard.bar(key, |_| true);
                 format!("denied{}", reason.map(|reason| format!(" ({reason})")).unwrap_or_default())
             }
             Verdict::Expired => "expired".into(),
             Verdict::Lapsed { reason } => format!("lapsed ({reason})"),
         };
+        self.guard.bar(key, Hold::may_be_retried);
         self.guard.tell_settled(&id, &format!("{verdict}; nothing was sent"));
         Err(Ended::Settled)
     }

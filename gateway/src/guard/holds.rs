@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use chaperone_approvals::{Delivery, Outcome, Subject};
 use chaperone_browser::{PausedRequest, TabId};
-use chaperone_policy::{Kind, Request};
+use chaperone_policy::{Kind, Request, gate::Signals};
 
 use super::{Guard, State, release::Released};
 use crate::failure::Failure;
@@ -20,6 +20,8 @@ pub(super) struct Hold {
     /// The tab whose own navigation is held. Its page answers nothing meanwhile.
     pub blocks: Option<TabId>,
     pub followers: Vec<PausedRequest>,
+    /// The socket messages that wait in the same bytes.
+    pub messages: Vec<Request>,
     pub phase: Phase,
     pub began: Instant,
 }
@@ -63,6 +65,7 @@ impl Hold {
             is_final: false,
             blocks: None,
             followers: Vec::new(),
+            messages: Vec::new(),
             phase: Phase::Gathering,
             began: Instant::now(),
         }
@@ -83,6 +86,14 @@ impl Hold {
 
     pub fn approval_id(&self) -> Option<&str> {
         if let Phase::Asked(id) | Phase::Releasing(id) = &self.phase { Some(id) } else { None }
+    }
+
+    /// Pages send a failed `fetch` or message again by themselves, but not a form.
+    pub fn may_be_retried(&self) -> bool {
+        match self.subject {
+            Subject::Request => self.request.as_ref().is_some_and(|it| !it.is_navigation()),
+            subject => subject == Subject::Socket,
+        }
     }
 
     fn is_waiting(&self) -> bool {
@@ -142,13 +153,11 @@ impl Guard {
 
     /// Whether the very same request already waits. If so, the agent is pointed to that one.
     pub(super) fn merge_duplicate(&self, request: &Request) -> bool {
-        let is_same = |held: &Request| {
-            (&held.method, &held.url, &held.fields, &held.text, &held.files)
-                == (&request.method, &request.url, &request.fields, &request.text, &request.files)
-        };
         let state = self.state.lock();
-        let Some(hold) =
-            state.holds.iter().find(|hold| hold.is_waiting() && hold.request.as_ref().is_some_and(is_same))
+        let Some(hold) = state
+            .holds
+            .iter()
+            .find(|hold| hold.is_waiting() && hold.request.as_ref().is_some_and(|held| is_same(held, request)))
         else {
             return false;
         };
@@ -156,6 +165,15 @@ impl Guard {
         drop(state);
         asked.inspect(|id| self.tell_held(id, &request.endpoint()));
         true
+    }
+
+    /// Keeps all that a hold waited with from passing later, whatever sends it.
+    pub(super) fn bar(&self, key: u64, applies: impl Fn(&Hold) -> bool) {
+        let State { holds, denied, .. } = &mut *self.state.lock();
+        for hold in holds.iter().filter(|hold| hold.key == key && applies(hold)) {
+            let others = hold.followers.iter().map(|it| &it.request).chain(&hold.messages);
+            denied.extend(others.map(|it| Signals::of(it).identity).chain([hold.identity.clone()]));
+        }
     }
 
     pub(super) fn set_phase(&self, key: u64, phase: Phase) {
@@ -181,4 +199,9 @@ impl State {
             .flat_map(|hold| std::mem::take(&mut hold.followers))
             .collect()
     }
+}
+
+pub(super) fn is_same(one: &Request, other: &Request) -> bool {
+    (&one.method, &one.url, &one.fields, &one.text, &one.files)
+        == (&other.method, &other.url, &other.fields, &other.text, &other.files)
 }

@@ -50,7 +50,7 @@ struct State {
     has_connected: bool,
     /// The URLs that each tab's latest navigation has passed through.
     routes_taken: HashMap<TabId, Vec<url::Url>>,
-    /// Endpoints that the owner has denied.
+    /// Endpoints that the owner has denied, or left unanswered.
     denied: HashSet<String>,
     /// The latest write to each site. One that was part of a page's loading is filed under its tab.
     writes: HashMap<(Host, Option<TabId>), Instant>,

@@ -10,7 +10,7 @@ use chaperone_policy::{
     gate::{Reading, Reason, Signals},
     money::Money,
     one_line,
-    secrets::{MASK, Redactor, is_token},
+    secrets::{MASK, Redactor, is_one_off},
     shorten,
 };
 use serde_json::json;
@@ -57,7 +57,7 @@ impl Case {
         let sent =
             request.fields.iter().map(|(name, value)| (name.as_str(), if is_secret(name) { MASK } else { value }));
         let fields = shown_fields(&redactor, sent.chain(request.text.as_deref().map(|text| ("body", text))));
-        let sent_to = clean(&redactor, &signals.identity, 300);
+        let sent_to = redactor.line(&signals.identity, 300);
         case.prompt = Prompt {
             subject: if request.method == "WS" { Subject::Socket } else { Subject::Request },
             action: match &case.control {
@@ -67,11 +67,11 @@ impl Case {
             files: if request.files.is_empty() {
                 case.prompt.files.clone()
             } else {
-                request.files.iter().map(|it| clean(&redactor, it, 200)).collect()
+                request.files.iter().map(|it| redactor.line(it, 200)).collect()
             },
             request: Some(HeldRequest {
                 method: request.method.clone(),
-                url: clean(&redactor, request.url.as_str(), 2000),
+                url: redactor.line(request.url.as_str(), 2000),
                 fields,
             }),
             rule: reason.to_string(),
@@ -108,7 +108,7 @@ impl Case {
             case.totals.check_claim(claimed)?;
             case.totals.check_limit(&session.agent.settings().policy, true)?;
         }
-        let clean = |claim: Option<String>| claim.map(|text| clean(&session.browser.redactor(), &text, 500));
+        let clean = |claim: Option<String>| claim.map(|text| session.browser.redactor().line(&text, 500));
         let can_forge = session.agent.settings().policy.lets_agent_forge_pages();
         let Claims { action, item, when, terms, total } = claims;
         case.prompt = Prompt {
@@ -152,17 +152,17 @@ impl Case {
             provider: destination.or(page_host.as_ref()).map(Host::to_string).unwrap_or_default(),
             action: control
                 .as_ref()
-                .map(|it| format!("Use the {} {:?}", clean(&redactor, &it.role, 20), clean(&redactor, name, 120)))
+                .map(|it| format!("Use the {} {:?}", redactor.line(&it.role, 20), redactor.line(name, 120)))
                 .unwrap_or_default(),
             total: totals.trusted().map(Money::to_string),
             total_note: totals.note(is_purchase),
-            page_url: clean(&redactor, &evidence.url, 2000),
-            page_title: clean(&redactor, &evidence.title, 200),
+            page_url: redactor.line(&evidence.url, 2000),
+            page_title: redactor.line(&evidence.title, 200),
             fields: shown_fields(
                 &redactor,
                 shown.chain(of_kind(FieldKind::Secret).map(|it| (it.label.as_str(), MASK))),
             ),
-            files: of_kind(FieldKind::File).map(|it| clean(&redactor, &it.value, 500)).collect(),
+            files: of_kind(FieldKind::File).map(|it| redactor.line(&it.value, 500)).collect(),
             ..Prompt::default()
         };
         Ok(Self { tab: tab.to_owned(), evidence, control, totals, prompt })
@@ -188,15 +188,10 @@ impl Session {
     }
 }
 
-/// Redacted first: a cut could leave part of a secret that redaction would no longer know.
-pub(super) fn clean(redactor: &Redactor, text: &str, limit: usize) -> String {
-    shorten(&one_line(&redactor.text(text)), limit)
-}
-
 fn shown_fields<'a>(redactor: &Redactor, fields: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Field> {
     let mut filled = fields.filter(|(_, value)| !value.is_empty());
     let show = |(name, value): (&str, &str)| Field {
-        name: clean(redactor, name, 100),
+        name: redactor.line(name, 100),
         value: shorten(&one_line(&redactor.field(name, value)), 2000),
     };
     let mut shown: Vec<_> = filled.by_ref().take(MOST_FIELDS).map(show).collect();
@@ -216,7 +211,7 @@ fn step_digest(control: &Control, request: &Request, signals: &Signals, evidence
             .any(|field| field.kind != FieldKind::Hidden && (field.name == name || field.value == value))
     };
     let is_step_value =
-        |(name, value): &(String, String)| !value.is_empty() && !is_typed(name, value) && !is_token(name, value);
+        |(name, value): &(String, String)| !value.is_empty() && !is_typed(name, value) && !is_one_off(name, value);
     let values: BTreeSet<_> = request.parameters().filter(is_step_value).collect();
     hex::encode(Sha256::digest(json!([control.role, control.name, signals.identity, names, values]).to_string()))
 }

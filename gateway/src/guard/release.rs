@@ -16,13 +16,7 @@ use chaperone_policy::{
 use futures_util::future::{BoxFuture, FutureExt, join_all};
 use tokio::time::timeout;
 
-use super::{
-    Guard,
-    holds::Concluded,
-    prompt::{Case, clean},
-    totals::Totals,
-    writes::describe,
-};
+use super::{Guard, holds::Concluded, prompt::Case, totals::Totals, writes::describe};
 use crate::session::Session;
 
 /// An approval that is being carried out. Only a [`Permit`] makes one.
@@ -221,6 +215,11 @@ impl Session {
         let has_moved = self.browser.loaded_at(&released.tab) > Some(released.at);
         let (delivery, result) =
             match statuses.iter().filter_map(|(status, _)| *status).max().filter(|_| !is_unanswered) {
+                // Whatever stands before the site says so when it has lost the answer, and the site may have acted.
+                Some(status @ (502 | 504)) => (
+                    Delivery::Unknown,
+                    format!("it was sent, and the answer was lost ({status}); check with the site before trying again"),
+                ),
                 Some(status) => (Delivery::Done, format!("it was sent, and the site answered {status}")),
                 None if !statuses.is_empty() => (
                     Delivery::Unknown,
@@ -271,9 +270,8 @@ impl Session {
         let text = redactor.text(&text);
         let new: Vec<&str> =
             text.lines().filter(|line| !line.trim().is_empty() && !earlier.contains(line)).take(40).collect();
-        let says =
-            if new.is_empty() { String::new() } else { format!(": {}", clean(&redactor, &new.join(" · "), 400)) };
-        Some(format!("{:?} at {}{says}", clean(&redactor, &location.title, 120), clean(&redactor, &location.url, 300)))
+        let says = if new.is_empty() { String::new() } else { format!(": {}", redactor.line(&new.join(" · "), 400)) };
+        Some(format!("{:?} at {}{says}", redactor.line(&location.title, 120), redactor.line(&location.url, 300)))
     }
 
     /// A purchase that only shows itself on the wire must still meet `max_total`, by the total that the owner saw.

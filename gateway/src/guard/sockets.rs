@@ -14,12 +14,12 @@ use chaperone_proxy::Socket;
 
 use super::{
     Guard,
-    holds::{Ended, Hold},
+    holds::{Ended, Hold, is_same},
     prompt::Case,
     release::Released,
     writes::describe,
 };
-use crate::{failure::Failure, session::Session};
+use crate::session::Session;
 
 /// One for each host. A message cannot be tied to one of a host's tunnels, so they stand and fall together.
 #[derive(Default)]
@@ -49,19 +49,21 @@ impl Session {
             return false;
         }
         // If the site hangs up, this future is dropped with `answer`, and the hold lapses.
-        let (verdict, answer) = tokio::sync::oneshot::channel();
+        let (mut verdict, answer) = tokio::sync::oneshot::channel();
         let to = socket.to.clone();
         self.tasks.spawn(async move {
-            let mut verdict = Some(verdict);
-            if !session.judge_traffic(&to, &mut verdict).await {
+            if session.judge_traffic(&to, &mut verdict).await {
+                // The tunnel may have closed meanwhile.
+                let _ = verdict.send(());
+            } else {
                 valve.cut_at = Some(Instant::now());
             }
         });
         answer.await.is_ok()
     }
 
-    /// Opens the valve by sending on `verdict`. Returns whether it did.
-    async fn judge_traffic(self: &Arc<Self>, to: &chaperone_proxy::Destination, verdict: &mut Option<Opener>) -> bool {
+    /// Whether the bytes may go.
+    async fn judge_traffic(self: &Arc<Self>, to: &chaperone_proxy::Destination, verdict: &mut Verdict) -> bool {
         let deciding = self.guard.deciding();
         let traffic = self.browser.socket_traffic(&to.host).await;
         let unread = || Request::new("WS", format!("ws://{}:{}/", to.host, to.port).parse().ok()?, Kind::Script);
@@ -86,12 +88,10 @@ impl Session {
                 Decision::Pass(_) => {}
             }
         }
-        let Some((request, reason)) = merged(held) else {
-            open(verdict);
-            return true;
-        };
+        let messages = held.iter().map(|(message, _)| message.clone()).collect();
+        let Some((request, reason)) = merged(held) else { return true };
         self.record(Recorded::Request, Outcome::Held, describe(&request, &reason));
-        let key = self.guard.add_hold(Hold::new(Subject::Socket, Signals::of(&request).identity));
+        let key = self.guard.add_hold(Hold { messages, ..Hold::new(Subject::Socket, Signals::of(&request).identity) });
         drop(deciding);
         let tab = traffic.tab.or_else(|| self.browser.active_tab().ok()).unwrap_or_default();
         match self.hold_message(key, &tab, traffic.cause, &request, &reason, verdict).await {
@@ -135,7 +135,7 @@ impl Session {
         cause: Cause,
         request: &Request,
         reason: &Reason,
-        verdict: &mut Option<Opener>,
+        verdict: &mut Verdict,
     ) -> Result<(Released, Case, tokio::sync::OwnedMutexGuard<()>), Ended> {
         let activations = self.browser.activation_count();
         let control = cause.into_activation().map(|it| it.control);
@@ -143,10 +143,9 @@ impl Session {
         let is_final = signals.is_final || control.as_ref().is_some_and(|control| control.reading() == Reading::Final);
         let case =
             Case::of_request(self, tab, self.browser.evidence_of_frame(tab).await, control, request, reason, is_final)?;
-        let opener = verdict.as_mut().ok_or_else(|| Failure::failed("socket_closed", "the socket has closed"))?;
         let abandoned = async {
             tokio::select! {
-                () = opener.closed() => {}
+                () = verdict.closed() => {}
                 () = self.browser.activated_after(activations) => {}
             }
         };
@@ -158,7 +157,7 @@ impl Session {
         }
         // What the page sent while these bytes waited is queued right behind them.
         let queued = self.browser.socket_traffic(&request.host).await;
-        if !queued.is_complete || queued.messages.iter().any(|message| Signals::of(message).is_final) {
+        if !queued.is_complete || queued.messages.iter().any(|message| self.needs_own_approval(key, message)) {
             return Err(Ended::not_sent(
                 released,
                 "the page sent more meanwhile; use `submit`, which asks before it clicks",
@@ -166,17 +165,24 @@ impl Session {
         }
         self.open_cover(key, &released, &case, Some(activations));
         self.note_covered(request, &signals, None, "approved");
-        open(verdict);
+        for message in queued.messages.iter().filter(|it| !matches!(self.decide(it, &Cause::Timer), Decision::Pass(_)))
+        {
+            self.note_covered(message, &Signals::of(message), None, "queued behind the approved message");
+        }
         Ok((released, case, one_at_a_time))
+    }
+
+    /// Of a message behind the held ones: a repeat of one, or one that would be stopped whatever had caused it.
+    fn needs_own_approval(&self, key: u64, message: &Request) -> bool {
+        let repeats = |hold: &Hold| hold.key == key && hold.messages.iter().any(|held| is_same(held, message));
+        let is_repeat = self.guard.state.lock().holds.iter().any(repeats);
+        is_repeat
+            || matches!(self.decide(message, &Cause::Timer), Decision::Hold(_) | Decision::Refuse(Reason::Rule(_)))
     }
 }
 
-type Opener = tokio::sync::oneshot::Sender<()>;
-
-fn open(verdict: &mut Option<Opener>) {
-    // The tunnel may have closed meanwhile.
-    let _ = verdict.take().map(|opener| opener.send(()));
-}
+/// Sending on it opens the valve.
+type Verdict = tokio::sync::oneshot::Sender<()>;
 
 /// Messages that wait in the same bytes are one hold, which shows them all.
 fn merged(held: Vec<(Request, Reason)>) -> Option<(Request, Reason)> {

@@ -41,7 +41,9 @@ impl Session {
             _ if self.custody.owner_drives() && !state.denied.contains(&Signals::of(request).identity) => {
                 Decision::Pass(Reason::ByOwner)
             }
-            Decision::Refuse(Reason::Uncaused) if state.granted_writes.contains(&Signals::of(request).identity) => {
+            Decision::Refuse(Reason::Uncaused | Reason::Analytics)
+                if state.granted_writes.contains(&Signals::of(request).identity) =>
+            {
                 Decision::Pass(Reason::Granted)
             }
             decision => decision,
@@ -58,17 +60,23 @@ impl Session {
         }
     }
 
-    pub(super) fn refuse_write(&self, request: &Request, reason: &Reason, is_result: bool) {
+    /// `is_direct`: the agent's action has just set it off.
+    pub(super) fn refuse_write(&self, request: &Request, reason: &Reason, is_direct: bool) {
         let endpoint = Signals::of(request).identity;
-        if !self.guard.is_first_time(format!("{endpoint} {reason}")) && !is_result {
+        // Most are only a click's by-product, but one may be its whole point, so the agent hears of it once.
+        let is_analytics = *reason == Reason::Analytics;
+        let is_result = is_direct && !is_analytics;
+        if !self.guard.is_first_time(format!("{endpoint} {reason} {}", is_analytics && is_direct)) && !is_result {
             return;
         }
         self.record(Recorded::Request, Outcome::Refused, describe(request, reason));
-        if *reason == Reason::Uncaused {
-            self.guard.offer_grant(Grantable::Write(Signals::of(request).identity));
+        if is_analytics && !is_direct {
+            return;
+        }
+        if is_analytics || *reason == Reason::Uncaused {
+            self.guard.offer_grant(Grantable::Write(endpoint.clone()));
         }
         let message = match reason {
-            Reason::Analytics => return,
             Reason::Rule(_) => format!("{endpoint} was refused by the {reason}"),
             // A rule cannot see the body, so it would allow every operation that shares the endpoint.
             _ if endpoint != request.endpoint() => {
@@ -98,7 +106,7 @@ impl Session {
         let request = &paused.request;
         match decision {
             Decision::Pass(reason) => {
-                if request.is_write() || matches!(request.kind, Kind::Page | Kind::Frame) {
+                if request.is_write() || request.is_navigation() {
                     self.record(Recorded::Request, Outcome::Allowed, describe(request, &reason));
                 }
                 if request.is_write() && !matches!(reason, Reason::Upkeep | Reason::ByOwner) {
@@ -107,8 +115,7 @@ impl Session {
                 self.send(paused);
             }
             Decision::Refuse(reason) => {
-                let is_direct =
-                    activation.is_some_and(|it| it.is_direct) && request.is_write() && reason != Reason::Analytics;
+                let is_direct = activation.is_some_and(|it| it.is_direct) && request.is_write();
                 self.refuse_write(request, &reason, is_direct || request.kind == Kind::Page);
             }
             Decision::Hold(reason) => self.hold_request(paused, activation, reason),
@@ -119,7 +126,7 @@ impl Session {
         let request = &paused.request;
         let signals = Signals::of(request);
         // A second navigation replaces the first, where a second `fetch` would be sent beside it.
-        if !matches!(request.kind, Kind::Page | Kind::Frame) && self.guard.merge_duplicate(request) {
+        if !request.is_navigation() && self.guard.merge_duplicate(request) {
             return self.record(
                 Recorded::Request,
                 Outcome::Refused,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    ApiError,
+    Answer, ApiError,
     access::{Anyone, AsAgent},
     error::Body,
 };
@@ -63,8 +63,6 @@ pub struct SessionInfo {
     #[schema(format = DateTime)]
     expires_at: String,
 }
-
-type Answer<T> = Result<Json<T>, ApiError>;
 
 /// Run a command in the agent's default session, which is made on first use
 #[utoipa::path(post, path = "/exec", request_body = ExecRequest, responses((status = 200, description = "It ran; see `exit_code`", body = Reply)))]

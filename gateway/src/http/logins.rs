@@ -10,7 +10,7 @@ use chaperone_logins::Entry;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ApiError, Body, access::AsOwner, owner::BY};
+use super::{Answer, Body, access::AsOwner, owner::BY};
 use crate::{
     failure::Failure,
     gateway::Gateway,
@@ -41,8 +41,6 @@ pub struct Revoke {
     /// Absent: the login itself is deleted.
     pub agent: Option<String>,
 }
-
-type Answer<T> = Result<Json<T>, ApiError>;
 
 impl LoginList {
     pub async fn of(gateway: &Gateway) -> Result<Self, Failure> {

@@ -29,6 +29,8 @@ pub use owner::{ApprovalList, EventPage, SessionList, SignInLink};
 
 use crate::{console, gateway::Gateway, mcp};
 
+type Answer<T> = Result<axum::Json<T>, ApiError>;
+
 const LARGEST_BODY: usize = 4 << 20;
 
 pub fn router(gateway: Arc<Gateway>, activity: Activity, chat: Router<Arc<Gateway>>) -> Router {

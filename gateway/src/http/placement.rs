@@ -121,7 +121,9 @@ impl Finder<'_> {
             return Ok(Place::here());
         }
         let place = self.named(agent, DEFAULT_SESSION).await?;
-        if let Place::Here(claim) = &place {
+        if let Place::Here(claim) = &place
+            && self.gateway.check_not_draining().is_ok()
+        {
             agent.settle_here(claim.clone());
         }
         Ok(place)

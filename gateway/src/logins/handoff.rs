@@ -1,11 +1,12 @@
 //! The owner takes over a session's tab, asked or not, and hands it back.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use chaperone_approvals::{Answer, Claims, Delivery, Outcome, Prompt, Question, Subject, Verdict};
 use chaperone_audit::{Kind, Outcome as Recorded};
-use chaperone_policy::{Host, attribution::Control, one_line, shorten};
+use chaperone_policy::{Host, attribution::Control};
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::custody::Driver;
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
     reply::{Change, ChangeKind},
     session::Session,
 };
+
+const STORAGE_PATIENCE: Duration = Duration::from_secs(20);
 
 impl Session {
     /// Asks for the owner, and returns the approval's id. From now on the agent's commands are refused.
@@ -29,10 +32,7 @@ impl Session {
             subject: Subject::Handoff,
             provider: host.to_string(),
             action: "Take over this page in the console's live view, then hand it back".into(),
-            claims: Claims {
-                action: Some(shorten(&one_line(&self.browser.redactor().text(reason)), 500)),
-                ..Claims::default()
-            },
+            claims: Claims { action: Some(self.browser.redactor().line(reason, 500)), ..Claims::default() },
             page_url,
             rule: "the agent asks for a person".into(),
             ..Prompt::default()
@@ -57,13 +57,17 @@ impl Session {
     }
 
     /// Gives the session to the owner, which also answers a handoff that waits.
-    pub async fn take_over(&self, by: &str) -> Result<()> {
-        self.give_to_owner(by).await?;
-        if let Some(id) = self.custody.handoff() {
-            // It may have been approved in a chat already.
-            let _ = self.desk.decide(&id, Answer::Approve, by).await;
-        }
-        Ok(())
+    pub async fn take_over(self: Arc<Self>, by: &'static str) -> Result<()> {
+        // On its own task: a caller that hangs up must not leave it half done.
+        let taking = tokio::spawn(async move {
+            self.give_to_owner(by).await?;
+            if let Some(id) = self.custody.handoff() {
+                // It may have been approved in a chat already.
+                let _ = self.desk.decide(&id, Answer::Approve, by).await;
+            }
+            Ok(())
+        });
+        taking.await.map_err(|_| Failure::internal())?
     }
 
     pub async fn hand_back(&self, by: &str) -> Result<()> {
@@ -71,8 +75,8 @@ impl Session {
         if !self.custody.owner_drives() || self.custody.sign_in.get().is_some() {
             return Err(Failure::bad_command("this session is not one to hand back"));
         }
-        // What was typed must be known to redaction before the agent may look.
-        if !self.browser.let_owner_type(false).await {
+        // What was typed, and what the site gave for it, must be known to redaction before the agent may look.
+        if !self.browser.let_owner_type(false).await || !self.learn_stored_secrets().await {
             self.browser.let_owner_type(true).await;
             return Err(Failure::bad_command("the page is busy; answer its dialog or let it load, then hand it back"));
         }
@@ -119,6 +123,11 @@ impl Session {
             );
         }
         Ok(())
+    }
+
+    async fn learn_stored_secrets(&self) -> bool {
+        let state = timeout(STORAGE_PATIENCE, self.browser.export_state()).await.ok().and_then(Result::ok);
+        state.inspect(|state| self.browser.learn(&state.secrets())).is_some()
     }
 
     async fn lend(&self) -> Outcome {

@@ -5,9 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use chaperone_approvals::{Delivery, Outcome, Prompt, Question, State, Subject, Verdict};
 use chaperone_logins::{Entry, Holder, StorageState, Vault, VaultError};
-use chaperone_policy::secrets::Redactor;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
@@ -25,10 +23,12 @@ pub struct Kept {
     unplayed: Mutex<StorageState>,
     /// As last saved. `None` while nothing may be saved, as before the browser has been filled.
     state: Mutex<Option<StorageState>>,
+    saving: tokio::sync::Mutex<()>,
 }
 
 /// A session must be gone within two seconds of being closed.
-const SAVE_PATIENCE: Duration = Duration::from_millis(1200);
+const EXPORT_PATIENCE: Duration = Duration::from_millis(1200);
+const WRITE_PATIENCE: Duration = Duration::from_millis(400);
 const LOOK_PATIENCE: Duration = Duration::from_millis(500);
 
 impl Gateway {
@@ -45,7 +45,13 @@ impl Gateway {
             self.ask_to_renew(agent, &entry).await?;
             return Err(expired(&entry));
         }
-        Ok(Some(Kept { entry, vault: self.vault.clone(), unplayed: Mutex::new(state), state: Mutex::default() }))
+        Ok(Some(Kept {
+            entry,
+            vault: self.vault.clone(),
+            unplayed: Mutex::new(state),
+            state: Mutex::default(),
+            saving: Default::default(),
+        }))
     }
 
     pub async fn check_still_kept(&self, session: &Session) -> Result<()> {
@@ -108,50 +114,6 @@ impl Gateway {
             None => Ok(self.vault.create_profile(agent.name.as_str(), name).await?),
         }
     }
-
-    /// Puts one prompt to the owner, however often the agent tries.
-    async fn ask_to_renew(&self, agent: &Agent, entry: &Entry) -> Result<()> {
-        let Entry { name, url, .. } = entry;
-        let action = format!(
-            "The login {name} has expired. Renew it under Website Access in the console, or with `chaperone login add {url} --name {name}`"
-        );
-        if self
-            .desk
-            .list(Some(State::Pending))
-            .await?
-            .iter()
-            .any(|asked| asked.prompt.subject == Subject::Renewal && asked.prompt.action == action)
-        {
-            return Ok(());
-        }
-        let provider = entry.site().map(|site| site.to_string()).unwrap_or_default();
-        let prompt = Redactor::default().all(Prompt {
-            subject: Subject::Renewal,
-            provider,
-            action,
-            rule: "an expired login".into(),
-            ..Prompt::default()
-        });
-        let question = Question {
-            agent: agent.name.to_string(),
-            session: String::new(),
-            prompt,
-            screenshot: None,
-            timeout: self.config.approval_timeout,
-        };
-        let (ticket, desk) = (self.desk.ask(question).await?, self.desk.clone());
-        tokio::spawn(async move {
-            if let Verdict::Approved(permit) = ticket.verdict(std::future::pending()).await {
-                let summary = "noted; the login works again once you have renewed it".into();
-                desk.conclude(
-                    &permit.into_approval_id(),
-                    Redactor::default().all(Outcome { delivery: Delivery::Done, summary, confirmation: None }),
-                )
-                .await;
-            }
-        });
-        Ok(())
-    }
 }
 
 impl Session {
@@ -165,7 +127,8 @@ impl Session {
             self.browser.learn(&state.secrets());
         }
         self.browser.import_state(&state).await?;
-        *kept.state.lock() = Some(state);
+        // As the browser has them, or its rounding would count as a change.
+        *kept.state.lock() = Some(StorageState { cookies: self.browser.cookies().await?, ..state });
         Ok(())
     }
 
@@ -189,7 +152,10 @@ impl Session {
     /// Around each command: the cookies, and the local storage of the page that is open. A rotated token is learned
     /// before a page can show it, and saved before a crash can lose it.
     pub async fn refresh_kept(&self) {
-        let Some(mut state) = self.kept.as_ref().and_then(|kept| kept.state.lock().clone()) else { return };
+        let saved = self.kept.as_ref().and_then(|kept| kept.state.lock().clone());
+        let Some(mut state) = saved.or_else(|| self.custody.holds_owners_secrets().then(Default::default)) else {
+            return;
+        };
         let Ok(Ok(cookies)) = timeout(LOOK_PATIENCE, self.browser.cookies()).await else { return };
         state.cookies = cookies;
         if let Ok(Some(open)) = timeout(LOOK_PATIENCE, self.browser.open_origin_storage()).await {
@@ -198,15 +164,21 @@ impl Session {
                 None => state.origins.extend((!open.is_empty()).then_some(open)),
             }
         }
+        if self.custody.holds_owners_secrets() {
+            self.browser.learn(&state.secrets());
+        }
         self.save_kept(state).await;
     }
 
     /// As the session ends: every origin, IndexedDB included.
     pub async fn save_all_kept(&self) {
-        if self.kept.is_some()
-            && let Ok(Ok(state)) = timeout(SAVE_PATIENCE, self.browser.export_state()).await
-        {
-            self.save_kept(state).await;
+        let Some(kept) = &self.kept else { return };
+        match timeout(EXPORT_PATIENCE, self.browser.export_state()).await {
+            Ok(Ok(state)) => self.save_kept(state).await,
+            _ => tracing::warn!(
+                name = kept.entry.name,
+                "the browser did not give its storage in time, so IndexedDB is as last saved"
+            ),
         }
     }
 
@@ -215,17 +187,24 @@ impl Session {
         self.kept.iter().filter(|kept| !kept.entry.is_login()).for_each(|kept| *kept.state.lock() = None);
     }
 
+    /// A slow database holds nothing up: the write goes on by itself.
     async fn save_kept(&self, state: StorageState) {
-        let Some(kept) = &self.kept else { return };
+        let Some(kept) = self.kept.clone() else { return };
         let state = kept.entry.site().iter().fold(state, StorageState::of_site);
-        if kept.state.lock().as_mut().is_none_or(|saved| std::mem::replace(saved, state.clone()) == state) {
-            return;
-        }
-        if kept.entry.is_login() {
-            self.browser.learn(&state.secrets());
-        }
-        if let Err(error) = kept.vault.save_back(&kept.entry, &state).await {
-            tracing::error!(name = kept.entry.name, "what a site has rotated could not be saved: {error}");
+        let _ = timeout(WRITE_PATIENCE, tokio::spawn(async move { kept.save(state).await })).await;
+    }
+}
+
+impl Kept {
+    /// What fails to be written still counts as changed the next time.
+    async fn save(&self, now: StorageState) {
+        let _turn = self.saving.lock().await;
+        let Some(before) = self.state.lock().clone().filter(|before| *before != now) else { return };
+        match self.vault.save_back(&self.entry, &before, &now).await {
+            Ok(()) => self.state.lock().iter_mut().for_each(|saved| saved.clone_from(&now)),
+            Err(error) => {
+                tracing::error!(name = self.entry.name, "what a site has rotated could not be saved: {error}")
+            }
         }
     }
 }

@@ -61,7 +61,7 @@ impl Gateway {
         }
         let action =
             format!("the login {name} was revoked{}", agent.map(|agent| format!(" for {agent}")).unwrap_or_default());
-        self.end_sessions_on("", name, agent, &action, by).await
+        self.end_sessions_on(Holder::Owner, name, agent, &action, by).await
     }
 
     pub async fn delete_profile(&self, agent: &str, name: &str, by: &str) -> Result<()> {
@@ -69,7 +69,14 @@ impl Gateway {
             return Err(Failure::failed("not_found", "a profile belongs to an agent; name it"));
         }
         self.vault.remove(Holder::Agent(agent), name).await?;
-        self.end_sessions_on(agent, name, None, &format!("the profile {name} of {agent} was deleted"), by).await
+        self.end_sessions_on(
+            Holder::Agent(agent),
+            name,
+            None,
+            &format!("the profile {name} of {agent} was deleted"),
+            by,
+        )
+        .await
     }
 
     /// Ends each session whose login or profile another node has revoked, deleted or saved anew.
@@ -100,13 +107,14 @@ impl Gateway {
     ) -> Result<Entry> {
         let entry = self.vault.save_login(name, url, expires, state).await?;
         // Their version is no longer the one in the vault, and may not even be granted.
-        self.end_sessions_on("", name, None, &format!("the login {name} was saved anew"), by).await?;
+        self.end_sessions_on(Holder::Owner, name, None, &format!("the login {name} was saved anew"), by).await?;
+        self.settle_renewal(name, by).await?;
         Ok(entry)
     }
 
     async fn end_sessions_on(
         &self,
-        holder: &str,
+        holder: Holder<'_>,
         name: &str,
         agent: Option<&str>,
         action: &str,
@@ -115,9 +123,7 @@ impl Gateway {
         record_own(&self.audit, Outcome::Done, json!({ "action": action, "by": by }));
         let mut using = self.sessions.live();
         using.retain(|session| agent.is_none_or(|agent| session.agent.name.as_str() == agent));
-        using.retain(|session| {
-            session.kept.as_ref().is_some_and(|kept| kept.entry.holder == holder && kept.entry.name == name)
-        });
+        using.retain(|session| session.kept.as_ref().is_some_and(|kept| kept.entry.is(holder, name)));
         join_all(using.iter().map(|session| session.close(action))).await;
         Ok(self.spread().await?)
     }

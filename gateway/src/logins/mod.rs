@@ -4,9 +4,10 @@ mod custody;
 mod handoff;
 mod keeping;
 mod manage;
+mod renewal;
 mod sign_in;
 
-use chaperone_config::{Config, token_from_env};
+use chaperone_config::Config;
 use chaperone_logins::{KeySource, VaultError};
 pub use custody::Custody;
 pub use keeping::Kept;
@@ -18,7 +19,7 @@ use crate::failure::Failure;
 
 pub fn key_source(config: &Config) -> anyhow::Result<KeySource> {
     Ok(match &config.login_key_env {
-        Some(variable) => KeySource::Given(token_from_env("login_key_env", variable)?),
+        Some(variable) => KeySource::Given(variable.read("login_key_env")?),
         None => KeySource::File(config.data_dir.join("logins.key")),
     })
 }

@@ -2,7 +2,7 @@
 
 mod tools;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::http::request::Parts;
 use chaperone_config::mcp::{ServerName, ToolName};
@@ -96,7 +96,8 @@ impl<B: Backend> ServerHandler for Server<B> {
             return Ok(self.0.call_other(name, arguments, &context).await.map_err(internal)?.into());
         }
         let session = arguments.get("session").and_then(Value::as_str).map(str::to_owned);
-        let timeout = Some(arguments.get("timeout").and_then(Value::as_f64).unwrap_or(DEFAULT_TIMEOUT));
+        let (started, limit) =
+            (Instant::now(), arguments.get("timeout").and_then(Value::as_f64).unwrap_or(DEFAULT_TIMEOUT));
         let lines = tools::command_lines(&call.name, arguments)
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let lines = match lines {
@@ -109,13 +110,16 @@ impl<B: Backend> ServerHandler for Server<B> {
         };
         let (mut blocks, count) = (Vec::new(), lines.len());
         for (index, cmd) in lines.into_iter().enumerate() {
-            let reply = self
-                .0
-                .exec(ExecRequest { cmd, timeout, sandbox_id: session.clone(), inline_images: true }, &context)
-                .await;
-            let reply = reply.unwrap_or_else(|error| {
-                Failure::failed("gateway_unavailable", format!("{error:#}")).into_reply().into_inner()
-            });
+            let left = limit - started.elapsed().as_secs_f64();
+            let timeout = Some(if index == 0 { limit } else { left.max(1.0) });
+            let reply = if index > 0 && left <= 0.0 {
+                Err(Failure::new(Exit::TimedOut, "timeout", "the call's time was up before this command"))
+            } else {
+                let request = ExecRequest { cmd, timeout, sandbox_id: session.clone(), inline_images: true };
+                let reply = self.0.exec(request, &context).await;
+                reply.map_err(|error| Failure::failed("gateway_unavailable", format!("{error:#}")))
+            };
+            let reply = reply.unwrap_or_else(|failure| failure.into_reply().into_inner());
             let exit_code = reply.exit_code;
             blocks.extend(content(reply));
             if exit_code != Exit::Done as i32 {

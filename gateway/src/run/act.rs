@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chaperone_approvals::Claims;
 use chaperone_audit::{Kind, Outcome};
 use chaperone_browser::Element;
-use chaperone_policy::{attribution::Control, gate::Reading, one_line, shorten};
+use chaperone_policy::{attribution::Control, gate::Reading};
 use serde_json::json;
 
 use super::report::Report;
@@ -176,7 +176,7 @@ impl Session {
 
     fn mention(&self, control: &Control) -> String {
         let role: String = control.role.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(40).collect();
-        let name = shorten(&one_line(&self.browser.redactor().text(&control.name)), 80);
+        let name = self.browser.redactor().line(&control.name, 80);
         if name.is_empty() { role } else { format!("{role} {name:?}") }
     }
 }

@@ -10,7 +10,7 @@ use super::report::Report;
 use crate::{
     command::grammar::Submit,
     failure::{Failure, Result},
-    reply::{ApprovalRef, Output},
+    reply::{ApprovalRef, Change, ChangeKind, Draft, Output},
     session::Session,
 };
 
@@ -31,15 +31,16 @@ impl Session {
         let mut changes = self.desk.subscribe();
         let mut approval = self.own_approval(id).await?;
         (report.awaited, report.is_action) = (Some(id.to_owned()), true);
-        while approval.state == State::Pending || (approval.state == State::Approved && approval.outcome.is_none()) {
+        while approval.is_unfinished() {
+            report.approval = Some(ApprovalRef::to(&approval));
             match changes.recv().await {
                 Ok(changed) if changed.id == id => approval = changed,
                 Ok(_) => {}
                 Err(RecvError::Lagged(_) | RecvError::Closed) => approval = self.own_approval(id).await?,
             }
         }
+        report.approval = Some(ApprovalRef::to(&approval));
         self.guard.finished_with(id).await;
-        report.approval = Some(ApprovalRef { id: approval.id.clone(), state: approval.state });
         let said = outcome(&approval)?;
         if approval.session != self.id || self.browser.dialog().is_some() {
             return Ok(said.into());
@@ -59,6 +60,19 @@ impl Session {
                 Ok(format!("{said}\n{}", page.unwrap_or_default()).into())
             }
         }
+    }
+
+    /// An order may end its session by leading off the site. The agent must still hear that it was placed.
+    pub(super) async fn ended_draft(&self, awaited: Option<&str>) -> Draft {
+        let mut draft = Draft { failure: Some(self.ended().await), ..Draft::default() };
+        let Some(id) = awaited else { return draft };
+        self.gone().await;
+        if let Some(approval) = self.own_approval(id).await.ok().filter(|it| !it.is_unfinished()) {
+            let said = outcome(&approval).unwrap_or_else(|failure| failure.message);
+            draft.changes.push(Change::new(ChangeKind::Approval, format!("The outcome of approval {id}: {said}")));
+            draft.approval = Some(ApprovalRef::to(&approval));
+        }
+        draft
     }
 
     async fn own_approval(&self, id: &str) -> Result<Approval> {

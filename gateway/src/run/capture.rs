@@ -27,21 +27,20 @@ impl Session {
             None if full => Area::FullPage,
             None => Area::Viewport,
         };
-        let wants_jpeg = path.is_some_and(|path| has_extension(path, &["jpg", "jpeg"]));
-        let picture = self.browser.screenshot(&self.browser.active_tab()?, &area, wants_jpeg).await?;
+        let picture = self.browser.screenshot(&self.browser.active_tab()?, &area, path.is_some_and(is_jpeg)).await?;
         self.deliver(picture, path, wants_images)
     }
 
-    /// A held page cannot be asked where its secrets are, so a screenshot is the one that the owner has. Any other
-    /// command is just `held`.
+    /// A held page cannot be asked where its secrets are, so a plain screenshot is the one that the owner has. Any
+    /// other command is just `held`.
     pub(super) async fn held_screenshot(&self, command: &Command, wants_images: bool, held: Failure) -> Result<Output> {
-        let Command::Screenshot { target, path, .. } = command else { return Err(held) };
+        let Command::Screenshot { full: false, target, path } = command else { return Err(held) };
+        let (target, path) = target_and_path(target.as_deref(), path.as_deref());
+        if target.is_some() || path.is_some_and(is_jpeg) {
+            return Err(held);
+        }
         let bytes = self.desk.screenshot(&self.blocking_hold().await).await.map_err(|_| held)?;
-        self.deliver(
-            Picture { bytes, is_jpeg: false, cut_from: None },
-            target_and_path(target.as_deref(), path.as_deref()).1,
-            wants_images,
-        )
+        self.deliver(Picture { bytes, is_jpeg: false, cut_from: None }, path, wants_images)
     }
 
     pub(super) async fn pdf(&self, path: &str) -> Result<Output> {
@@ -78,6 +77,10 @@ fn target_and_path<'a>(first: Option<&'a str>, second: Option<&'a str>) -> (Opti
         Some(only) if second.is_none() && is_path(only) => (None, Some(only)),
         _ => (first.and_then(|target| target.parse().ok()), second),
     }
+}
+
+fn is_jpeg(path: &str) -> bool {
+    has_extension(path, &["jpg", "jpeg"])
 }
 
 fn has_extension(path: &str, extensions: &[&str]) -> bool {

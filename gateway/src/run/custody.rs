@@ -31,13 +31,13 @@ impl Session {
             }
             _ => command,
         };
-        if let Command::Wait(Wait { approval: Some(id), .. }) = command
+        if let Some(id) = command.awaited_approval()
             && tokio::time::timeout_at(deadline.into(), self.custody.returned()).await.is_err()
         {
             let state = if self.custody.owner_drives() { State::Approved } else { State::Pending };
             return Ok(Draft {
                 failure: Some(Failure { message: self.custody.taken().await.message, ..Failure::held(id) }),
-                approval: Some(ApprovalRef { id: id.clone(), state }),
+                approval: Some(ApprovalRef { id: id.into(), state }),
                 ..Draft::default()
             });
         }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
+use chaperone_approvals::State;
 use chaperone_browser::Dialog;
 use chaperone_policy::Capability;
 use futures_util::FutureExt;
@@ -10,7 +11,7 @@ use super::report::Report;
 use crate::{
     command::{
         Command,
-        grammar::{Get, Tab, Wait},
+        grammar::{Get, Tab},
     },
     failure::{Exit, Failure, Result},
     reply::{Draft, Output},
@@ -46,18 +47,31 @@ impl Session {
             result = self.run_in_turn(command, &mut report, wants_images) => result,
             () = tokio::time::sleep_until(deadline.into()) => Err(Failure::new(Exit::TimedOut, "timeout", timeout_message(command))),
         };
-        let result = match (result, &report.awaited) {
-            _ if self.has_ended() || !self.browser.is_running() => Err(self.ended().await),
-            (Err(failure), Some(approval)) if failure.exit == Exit::TimedOut => Err(Failure::held(approval)),
-            (Err(failure), None) if failure.exit == Exit::TimedOut => {
-                if self.browser.dialog().is_none() && self.blocking_hold().now_or_never().is_none() {
-                    self.browser.interrupt().await;
-                }
-                Err(failure)
+        if self.has_ended() || !self.browser.is_running() {
+            return self.ended_draft(report.awaited.as_deref().or(command.awaited_approval())).await;
+        }
+        let result = match result {
+            Err(failure) if failure.exit == Exit::TimedOut => {
+                Err(self.time_out(command, &report).await.unwrap_or(failure))
             }
-            (result, _) => result,
+            result => result,
         };
         self.finish_report(report, result).await
+    }
+
+    /// Frees a page that has kept the command waiting, or says how the approval that it waited for stands.
+    async fn time_out(&self, command: &Command, report: &Report) -> Option<Failure> {
+        if let Some(id) = &report.awaited {
+            let is_approved = report.approval.as_ref().is_some_and(|it| it.state == State::Approved);
+            return Some(if is_approved { Failure::under_way(id) } else { Failure::held(id) });
+        }
+        // What `wait` gives up on may still come, and a command that had no turn was waiting for another's work.
+        let is_patient = matches!(command, Command::Wait(_)) && self.browser.navigating_tab().is_some();
+        let is_stopped = self.browser.dialog().is_some() || self.blocking_hold().now_or_never().is_some();
+        if report.has_begun && !is_patient && !is_stopped {
+            self.browser.interrupt().await;
+        }
+        None
     }
 
     async fn run_in_turn(
@@ -68,7 +82,7 @@ impl Session {
     ) -> Result<Output> {
         // Waiting takes no turn, so that an approved `submit` can have it.
         let turn = if matches!(command, Command::Wait(_)) { None } else { Some(self.turn.lock().await) };
-        if let Command::Wait(Wait { approval: Some(id), .. }) = command {
+        if let Some(id) = command.awaited_approval() {
             return self.await_approval(id, report).await;
         }
         let need = need(command);
@@ -80,7 +94,7 @@ impl Session {
         {
             return Err(report.held_by(approval));
         }
-        report.started = Instant::now();
+        (report.started, report.has_begun) = (Instant::now(), true);
         let activations = self.browser.activation_count();
         let had_dialog = self.browser.dialog().is_some();
         let outcome = tokio::select! {

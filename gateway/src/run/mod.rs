@@ -90,9 +90,7 @@ impl Gateway {
     pub async fn exec(self: &Arc<Self>, caller: &Caller, line: &str, timeout: Duration) -> Redacted<Reply> {
         let (gateway, caller, line) = (self.clone(), caller.clone(), line.to_owned());
         let run = tokio::spawn(async move { gateway.run_line(&caller, &line, timeout).await });
-        run.await.unwrap_or_else(|_| {
-            Failure::failed("internal", "the gateway failed on this command; please report it").into_reply()
-        })
+        run.await.unwrap_or_else(|_| Failure::internal().into_reply())
     }
 
     pub async fn exec_batch(
@@ -126,6 +124,10 @@ impl Gateway {
         by: &'static str,
     ) -> Result<Redacted<Reply>> {
         self.audit.check()?;
+        // This is on record, and the agent hears of it.
+        if session.custody.owner_drives() {
+            return Err(Failure::bad_command("you have taken this session over; steer it in the live view"));
+        }
         let (gateway, started) = (self.clone(), Instant::now());
         let run = tokio::spawn(async move {
             let draft = {
@@ -138,7 +140,7 @@ impl Gateway {
             let (agent, command) = (&session.agent.clone(), Ok(command));
             gateway.record(Ran { agent, session: Some(session), line: &line, command, started, by: Some(by) }, draft)
         });
-        run.await.map_err(|_| Failure::failed("internal", "the gateway failed on this command; please report it"))
+        run.await.map_err(|_| Failure::internal())
     }
 
     async fn run_line(&self, caller: &Caller, line: &str, timeout: Duration) -> Redacted<Reply> {
@@ -167,7 +169,7 @@ impl Gateway {
         let url = session
             .as_ref()
             .filter(|it| !it.custody.owner_drives())
-            .and_then(|it| Some(it.browser.url_of(&it.browser.active_tab().ok()?)));
+            .and_then(|it| Some(it.address_of(&it.browser.active_tab().ok()?)));
         let (own, blank) = (session.as_ref().map(|session| session.browser.redactor()), Redactor::default());
         let redactor = own.as_deref().unwrap_or(&blank);
         let reply = draft.finish(redactor);
@@ -243,7 +245,7 @@ impl Gateway {
         let _busy = session.pictures.busy();
         let draft = session.execute_for_agent(command, deadline, caller.wants_images).await?;
         if session.has_ended() && draft.failure == Some(session.ended().await) {
-            session.close("").await;
+            session.gone().await;
             self.sessions.forget(session);
         }
         Ok(draft)

@@ -1,7 +1,6 @@
 //! Commands that change which page, tab or frame is in view.
 
 use chaperone_browser::Target;
-use chaperone_policy::{one_line, shorten};
 use url::Url;
 
 use super::report::Report;
@@ -66,7 +65,7 @@ impl Session {
 
     async fn list_tabs(&self) -> Result<Output> {
         let tabs = self.browser.tabs().await?;
-        let clean = |text: &str| shorten(&one_line(&self.browser.redactor().text(text)), 200);
+        let clean = |text: &str| self.browser.redactor().line(text, 200);
         let lines = tabs.iter().enumerate().map(|(number, tab)| {
             format!(
                 "{number}: {:?} at {}{}",

@@ -3,11 +3,8 @@
 use std::time::{Duration, Instant};
 
 use chaperone_approvals::State;
-use chaperone_audit::{Kind, Outcome};
 use chaperone_browser::{Browser, Changes, Happening};
-use chaperone_policy::{one_line, shorten};
 use futures_util::FutureExt;
-use serde_json::json;
 use tokio::time::timeout;
 
 use super::execute::describe_dialog;
@@ -19,6 +16,8 @@ use crate::{
 
 pub(super) struct Report {
     pub started: Instant,
+    /// The command has had its turn at the page.
+    pub has_begun: bool,
     pub is_action: bool,
     /// The approval whose outcome the command waits for.
     pub awaited: Option<String>,
@@ -34,11 +33,13 @@ pub(super) struct Report {
 
 /// A hold that is still gathering its evidence gets this long to appear in the reply that caused it.
 const DECISION_PATIENCE: Duration = Duration::from_secs(8);
+const LONGEST_ADDRESS: usize = 500;
 
 impl Report {
     pub fn new(is_action: bool) -> Self {
         Self {
             started: Instant::now(),
+            has_begun: false,
             is_action,
             awaited: None,
             approval: None,
@@ -58,9 +59,6 @@ impl Session {
     pub(super) async fn finish_report(&self, mut report: Report, result: Result<Output>) -> Draft {
         let (output, mut failure) =
             result.map_or_else(|failure| (Output::default(), Some(failure)), |output| (output, None));
-        if self.has_ended() {
-            return Draft { failure: Some(self.ended().await), ..Draft::default() };
-        }
         let _ = timeout(DECISION_PATIENCE, self.guard.decided()).await;
         let (mut changes, failed_load) = self.tell_happenings(&report).await;
         if let Some(message) = failed_load.filter(|_| failure.is_none()) {
@@ -102,10 +100,8 @@ impl Session {
         if let Some(dialog) =
             self.browser.dialog().filter(|_| failure.as_ref().is_none_or(|it| it.code != "dialog_open"))
         {
-            changes.push(Change::new(
-                ChangeKind::Dialog,
-                shorten(&self.browser.redactor().text(&describe_dialog(&dialog)), 2000),
-            ));
+            changes
+                .push(Change::new(ChangeKind::Dialog, self.browser.redactor().line(&describe_dialog(&dialog), 2000)));
         }
         if let Some(id) = report.awaited.filter(|_| report.approval.is_none()) {
             report.approval = Some(ApprovalRef { id, state: State::Pending });
@@ -128,7 +124,7 @@ impl Session {
         } else {
             timeout(Duration::from_secs(1), self.browser.location()).await.ok().and_then(Result::ok)
         };
-        let clean = |text: &str, limit| shorten(&one_line(&self.browser.redactor().text(text)), limit);
+        let clean = |text: &str, limit| self.browser.redactor().line(text, limit);
         let status = self
             .browser
             .status_of(&tab)
@@ -136,9 +132,16 @@ impl Session {
             .map(|status| format!(" (HTTP {status})"))
             .unwrap_or_default();
         match location.filter(|location| !location.title.is_empty()) {
-            Some(location) => format!("{:?} at {}{status}", clean(&location.title, 200), clean(&location.url, 500)),
-            None => format!("{}{status}", clean(&self.browser.url_of(&tab), 500)),
+            Some(location) => {
+                format!("{:?} at {}{status}", clean(&location.title, 200), clean(&location.url, LONGEST_ADDRESS))
+            }
+            None => format!("{}{status}", self.address_of(&tab)),
         }
+    }
+
+    /// A page can make its own address as long as it likes.
+    pub(super) fn address_of(&self, tab: &str) -> String {
+        self.browser.redactor().line(&self.browser.url_of(tab), LONGEST_ADDRESS)
     }
 
     /// Returns the changes, and what to say if the active tab ended on a page that did not load.
@@ -155,7 +158,7 @@ impl Session {
                     let Some(number) = self.browser.tab_number(&tab) else { continue };
                     Change::new(
                         ChangeKind::Tab,
-                        format!("A new tab opened at {}; `tab {number}` switches to it.", self.browser.url_of(&tab)),
+                        format!("A new tab opened at {}; `tab {number}` switches to it.", self.address_of(&tab)),
                     )
                 }
                 Happening::TabClosed if report.names_page => continue,
@@ -178,26 +181,18 @@ impl Session {
             });
         }
         changes.dedup();
+        let unfinished = self.browser.downloads_under_way().into_iter().filter(|_| report.is_action);
+        changes.extend(unfinished.map(|name| {
+            let name = self.browser.redactor().line(&name, 200);
+            Change::new(
+                ChangeKind::Download,
+                format!("{name:?} is still downloading; a later reply says when it is there."),
+            )
+        }));
         if navigation == Some(false) && !report.names_page && self.blocking_hold().now_or_never().is_none() {
             changes.insert(0, Change::new(ChangeKind::Navigation, format!("Now on {}", self.whereabouts().await)));
         }
-        (changes, (navigation == Some(true)).then(|| format!("{} did not load", self.browser.url_of(&active))))
-    }
-
-    /// Moves a download to the workspace, records how that went, and returns what the agent is told.
-    pub(crate) async fn keep_download(&self, name: String, file: std::path::PathBuf) -> String {
-        let (agent, name) = (self.agent.clone(), self.browser.redactor().text(&name).into_inner());
-        let kept = tokio::task::spawn_blocking(move || agent.workspace.keep_download(&name, &file)).await;
-        match kept.unwrap_or_else(|error| Err(error.into())) {
-            Ok((path, size)) => {
-                self.record(Kind::File, Outcome::Done, json!({ "action": "download", "path": path, "bytes": size }));
-                format!("Downloaded {path} ({size} bytes) to the workspace.")
-            }
-            Err(error) => {
-                self.record(Kind::File, Outcome::Failed, json!({ "action": "download", "reason": error.to_string() }));
-                format!("A download could not be saved to the workspace: {error}")
-            }
-        }
+        (changes, (navigation == Some(true)).then(|| format!("{} did not load", self.address_of(&active))))
     }
 }
 

@@ -11,6 +11,8 @@ use crate::{
     session::Session,
 };
 
+const WHOLE_STATE: &str = "`state save PATH` writes the cookies and local storage whole";
+
 impl Session {
     pub(super) async fn cookies(&self, action: Option<&Cookies>) -> Result<Output> {
         match action {
@@ -41,7 +43,10 @@ impl Session {
             (Some(_), _) => Ok("Done".into()),
             (None, None) => Ok(self.pairs(items.into_iter())),
             (None, Some(key)) => {
-                let value = items.into_iter().find(|(name, _)| name == key).map(|(_, value)| Output::page_text(value));
+                let value = items
+                    .into_iter()
+                    .find(|(name, _)| name == key)
+                    .map(|(_, value)| self.within_budget(&value, WHOLE_STATE));
                 value.ok_or_else(|| Failure::failed("not_found", format!("nothing is stored under {key:?}")))
             }
         }
@@ -101,6 +106,6 @@ impl Session {
 
     fn pairs(&self, pairs: impl Iterator<Item = (String, String)>) -> Output {
         let lines: Vec<_> = pairs.map(|(name, value)| format!("{name}={value}")).collect();
-        self.within_budget(&lines.join("\n"), "read one key at a time")
+        self.within_budget(&lines.join("\n"), WHOLE_STATE)
     }
 }

@@ -1,5 +1,6 @@
 //! A session: one throwaway browser behind its own proxy and guard.
 
+mod downloads;
 mod pictures;
 mod registry;
 mod seats;
@@ -15,11 +16,10 @@ use std::{
 
 use chaperone_approvals::Desk;
 use chaperone_audit::{Audit, Entry, Kind, Outcome};
-use chaperone_browser::{Browser, Errands, Joined, Launched, Listeners};
+use chaperone_browser::{Browser, Errands, Joined, Launched, Listeners, PROXY_USER};
 use chaperone_policy::Capability;
 use chaperone_proxy::{Fetcher, HELLO_HOST, Lane, Proxy, Tcp};
 pub use registry::{SessionOptions, Sessions};
-use secrecy::SecretString;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use warm::WarmPool;
@@ -40,7 +40,7 @@ pub struct Session {
     pub agent: Arc<Agent>,
     pub expires_at: SystemTime,
     pub options: SessionOptions,
-    pub kept: Option<Kept>,
+    pub kept: Option<Arc<Kept>>,
     pub custody: Custody,
     /// What such a capability left in the pages outlasts a policy that takes it away.
     pub revealing_capability_at_start: Option<Capability>,
@@ -81,7 +81,7 @@ impl Session {
         seat: seats::Seat,
         predecessor: Option<&Session>,
     ) -> Result<Arc<Self>> {
-        let kept = gateway.open_kept(&agent, &options).await?;
+        let kept = gateway.open_kept(&agent, &options).await?.map(Arc::new);
         // A window must be on this machine, and a DevTools client would see a remote browser's other contexts.
         let stays_here = options.headed || agent.settings().policy.grants(Capability::Cdp);
         let (browser, requests, way_out) = match gateway.remote.as_ref().filter(|_| !stays_here) {
@@ -145,16 +145,16 @@ impl Session {
 
     async fn start_proxy(self: &Arc<Self>, gateway: &Gateway, listeners: Listeners) -> Result<()> {
         // Outside a namespace any process can reach the listeners, so the proxy asks for a password.
-        let password =
-            (!gateway.browsers.launcher().uses_namespace()).then(|| SecretString::from(crate::random_hex(16)));
-        let proxy = Proxy::new(self.clone(), gateway.dialer.clone(), password.as_ref(), self.stop.clone());
+        let password = (!gateway.browsers.launcher().uses_namespace()).then(|| crate::random_hex(16));
+        let credentials = password.as_ref().map(|password| format!("{PROXY_USER}:{password}").into());
+        let proxy = Proxy::new(self.clone(), gateway.dialer.clone(), credentials, self.stop.clone());
         let _ = self.proxy.set(Arc::downgrade(&proxy));
         let serving = proxy
             .serve(listeners.secure, Lane::Secure)
             .and_then(|()| proxy.serve(listeners.plain_and_sockets, Lane::PlainAndSockets));
         serving.map_err(|error| Failure::failed("browser_unavailable", format!("the proxy did not start: {error}")))?;
         if let Some(password) = password {
-            self.browser.present_proxy_password(password, HELLO_HOST).await?;
+            self.browser.present_proxy_password(password.into(), HELLO_HOST).await?;
         }
         Ok(())
     }
@@ -170,10 +170,15 @@ impl Session {
         self.end(Failure::failed(BROWSER_GONE, "the session has ended: its browser stopped"));
     }
 
-    /// Ends the session, and returns once nothing is left of it. With no `why`, it only waits for one that has ended.
+    /// Ends the session, and returns once nothing is left of it.
     pub async fn close(&self, why: &str) {
-        self.is_dismissed.fetch_or(!why.is_empty(), Ordering::SeqCst);
+        self.is_dismissed.store(true, Ordering::SeqCst);
         self.end(Failure::failed("session_ended", format!("the session has ended: {why}")));
+        self.gone().await;
+    }
+
+    /// Resolves once the session has ended, its holds have their outcomes, and nothing is left of it.
+    pub async fn gone(&self) {
         self.cleaned.cancelled().await;
     }
 
@@ -231,7 +236,7 @@ impl Session {
                 self.end(Failure::failed("session_expired", format!("the session has ended: it reached `browser.session_lifetime` ({lifetime})")));
             }
         }
-        self.save_all_kept().await;
+        tokio::join!(self.save_all_kept(), self.keep_last_downloads());
         self.browser.stop().await;
         seat.give_back().await;
         self.tasks.close();

@@ -16,7 +16,7 @@ use chaperone_config::{
     AgentName,
     mcp::{Server, ServerName, ToolName},
 };
-use chaperone_policy::{Scope, secrets::Redactor, shorten};
+use chaperone_policy::{Scope, shorten};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
@@ -29,7 +29,7 @@ use crate::{
     failure::{Exit, Failure, Result},
     gateway::Gateway,
     http::DEFAULT_SESSION,
-    reply::OWN_LINE,
+    reply::{inert, own_line},
     session::Session,
 };
 
@@ -39,8 +39,8 @@ pub struct Sidecars(Mutex<BTreeMap<(AgentName, ServerName), Arc<Slot>>>);
 #[derive(Default)]
 struct Slot {
     /// Held for a whole call, so that the janitor never takes what another call is using. The scope is that of a server
-    /// with no guarded session.
-    turn: tokio::sync::Mutex<Scope>,
+    /// with no guarded session, and lasts as long as a session would.
+    turn: tokio::sync::Mutex<Option<(Scope, Instant)>>,
     running: Mutex<Option<Arc<Sidecar>>>,
 }
 
@@ -95,15 +95,19 @@ impl Gateway {
                 .servers
                 .get(&name.server)
                 .inspect(|server| process::learn_secrets(server, &mut redactor));
-            let result = redacted(result.unwrap_or_else(|failure| failed(&failure.message)), &redactor);
+            let refusal = result.as_ref().err().filter(|it| it.exit == Exit::Refused).map(|it| it.message.clone());
+            let error = result.as_ref().err().map(|failure| failure.code);
+            let result = result.unwrap_or_else(|failure| failed(&failure.message));
+            let result = rewritten(result, &|text| redactor.text(text).into_inner());
             // The gateway cannot tell which arguments and results are secret, so only names and URLs are kept.
             let names: Vec<&str> = arguments.keys().map(String::as_str).collect();
             let detail = json!({
                 "cmd": shorten(&format!("{name}({})", names.join(", ")), 2000),
-                "url": urls::among(&arguments).first(),
+                "url": urls::among(&arguments).first().map(|url| redactor.line(url, 2000)),
                 "exit_code": exit as i32,
                 "duration_ms": started.elapsed().as_millis(),
-                "output": (exit != Exit::Done).then(|| shorten(&text_of(&result), 1000)),
+                "error": error.map(|code| json!({ "code": code })),
+                "output": refusal.map(|why| redactor.line(&why, 1000)),
             });
             gateway.audit.record(Entry {
                 agent: Some(agent.name.to_string()),
@@ -115,7 +119,7 @@ impl Gateway {
             });
             result
         });
-        call.await.unwrap_or_else(|_| failed("the gateway failed on this call; please report it"))
+        call.await.unwrap_or_else(|_| failed(&Failure::internal().message))
     }
 
     async fn forward(
@@ -132,7 +136,9 @@ impl Gateway {
         };
         permitted()?;
         let slot = self.sidecars.slot(agent, &name.server);
-        let mut scope = slot.turn.lock().await;
+        let mut turn = slot.turn.lock().await;
+        turn.take_if(|(_, since)| since.elapsed() > self.config.browser.session_lifetime);
+        let (scope, _) = turn.get_or_insert_with(|| (Scope::default(), Instant::now()));
         // The policy may have changed while the call waited for its turn.
         let server = permitted()?;
         let address = self.address_for(agent, server).await?;
@@ -140,12 +146,12 @@ impl Gateway {
             *session = Some(address.live_session().await.ok_or(chaperone_browser::Error::BrowserGone)?);
         }
         for written in urls::among(arguments) {
-            self.admit_argument(agent, session.as_deref(), &mut scope, written).await?;
+            self.admit_argument(agent, session.as_deref(), scope, written).await?;
         }
         let sidecar = self.ensure_running(&slot, agent, &name.server, server, address).await?;
-        let mut result = sidecar.call(&name.tool, arguments.clone()).await?;
+        let mut result = rewritten(sidecar.call(&name.tool, arguments.clone()).await?, &inert);
         let cause = diagnosis::of(&text_of(&result)).filter(|_| result.is_error == Some(true));
-        result.content.extend(cause.map(|cause| ContentBlock::text(format!("{OWN_LINE} {cause}"))));
+        result.content.extend(cause.map(|cause| ContentBlock::text(own_line(cause))));
         Ok(result)
     }
 
@@ -202,29 +208,29 @@ impl Slot {
 }
 
 fn failed(why: &str) -> CallToolResult {
-    CallToolResult::error(vec![ContentBlock::text(format!("{OWN_LINE} {why}"))])
+    CallToolResult::error(vec![ContentBlock::text(own_line(why))])
 }
 
 fn text_of(result: &CallToolResult) -> String {
     result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect::<Vec<_>>().join("\n")
 }
 
-fn redacted(result: CallToolResult, redactor: &Redactor) -> CallToolResult {
+fn rewritten(result: CallToolResult, rewrite: &dyn Fn(&str) -> String) -> CallToolResult {
     let mut result = json!(result);
-    mask(&mut result, redactor);
+    rewrite_texts(&mut result, rewrite);
     serde_json::from_value(result)
         .unwrap_or_else(|_| failed("the server's result was withheld, since it could not be redacted"))
 }
 
-fn mask(value: &mut Value, redactor: &Redactor) {
+fn rewrite_texts(value: &mut Value, rewrite: &dyn Fn(&str) -> String) {
     match value {
-        Value::String(text) => *text = redactor.text(text).into_inner(),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, redactor)),
+        Value::String(text) => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_texts(item, rewrite)),
         Value::Object(fields) => {
             // Masking a chance match in base64 would only break the file.
             let is_media = fields.contains_key("mimeType");
             let texts = fields.iter_mut().filter(|(name, _)| !(is_media && matches!(name.as_str(), "data" | "blob")));
-            texts.for_each(|(_, field)| mask(field, redactor));
+            texts.for_each(|(_, field)| rewrite_texts(field, rewrite));
         }
         _ => {}
     }

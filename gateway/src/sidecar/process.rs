@@ -3,7 +3,7 @@
 use std::{os::unix::fs::PermissionsExt, process::Stdio, sync::Arc, time::Duration};
 
 use chaperone_config::mcp::{CDP_URL, Server, ServerName};
-use chaperone_policy::{one_line, secrets::Redactor, shorten};
+use chaperone_policy::secrets::Redactor;
 use parking_lot::Mutex;
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
@@ -23,7 +23,7 @@ use super::{diagnosis, janitor::Janitor};
 use crate::{
     devtools::Address,
     failure::{Failure, Result},
-    gateway::Gateway,
+    gateway::{Gateway, dialable},
     machine::launch_options,
 };
 
@@ -97,7 +97,7 @@ impl Sidecar {
             redactor.learn(cdp_url.rsplit('/').next().unwrap_or_default());
             let cause =
                 diagnosis::of(&said).unwrap_or("It did not answer as an MCP server; check `command` and `args`.");
-            return Err(failed(format!("{cause} It said: {:?}", shorten(&one_line(&redactor.text(&said)), 500))));
+            return Err(failed(format!("{cause} It said: {:?}", redactor.line(&said, 500))));
         };
         janitor.spare_present();
         let (name, keeps_processes, child) = (name.clone(), server.keeps_processes, Mutex::new(Some(child)));
@@ -163,11 +163,7 @@ pub fn learn_secrets(server: &Server, redactor: &mut Redactor) {
 }
 
 fn local_url(gateway: &Gateway) -> Option<Url> {
-    let mut address = gateway.address;
-    if address.ip().is_unspecified() {
-        address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-    }
-    format!("http://{address}").parse().ok()
+    format!("http://{}", dialable(gateway.address)).parse().ok()
 }
 
 /// Reads to the end, so that the server never blocks on a full pipe.

@@ -54,7 +54,10 @@ impl From<&Event> for Line {
             "connection" => joined(&["host", "port", "granted"], ":"),
             "request" => joined(&["method", "url", "granted"], " "),
             "picture" => String::new(),
-            _ => joined(&["action", "path", "bytes", "total", "summary", "name", "version", "removed"], " · "),
+            _ => joined(
+                &["channel", "job", "action", "path", "bytes", "total", "summary", "name", "version", "removed"],
+                " · ",
+            ),
         };
         let clean = |text: &str| shorten(&one_line(text), 2000);
         Self {

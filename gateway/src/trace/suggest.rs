@@ -123,6 +123,9 @@ fn fewest(hosts: &BTreeMap<Host, bool>, listed: &BTreeMap<Host, bool>) -> Vec<(S
 }
 
 fn capability_for(line: &str) -> Option<Capability> {
+    if line.starts_with("DevTools: ") {
+        return Some(Capability::Cdp);
+    }
     let command = Command::parse_line(line).ok()?;
     let runs_with = |capability: Option<Capability>| {
         let mut agent = Agent::default();

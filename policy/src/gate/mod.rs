@@ -12,7 +12,7 @@ pub use cover::Cover;
 pub use signals::{Signals, acting_words};
 
 use crate::{
-    Kind, Policy, Request, Then,
+    Policy, Request, Then,
     attribution::{Activation, Cause},
 };
 
@@ -28,7 +28,7 @@ pub enum Decision {
 pub enum Reason {
     #[error("rule {0}")]
     Rule(String),
-    #[error("the owner denied this endpoint earlier")]
+    #[error("this endpoint was held earlier, and not approved")]
     DeniedEarlier,
     #[error("a link that acts when followed")]
     DestructiveLink,
@@ -48,7 +48,7 @@ pub enum Reason {
     OrdinaryControl,
     #[error("upkeep")]
     Upkeep,
-    #[error("analytics")]
+    #[error("it looks like analytics")]
     Analytics,
     #[error("a write caused by the agent")]
     CausedByAgent,
@@ -63,7 +63,7 @@ pub enum Reason {
 /// What the session knows beyond the request itself.
 pub struct Context<'a> {
     pub cause: &'a Cause,
-    /// Endpoints that the owner has denied in this session.
+    /// Endpoints that the owner has denied in this session, or left unanswered.
     pub denied: &'a HashSet<String>,
 }
 
@@ -106,7 +106,7 @@ impl Policy {
         if denied_earlier {
             return Hold(DeniedEarlier);
         }
-        let is_form = matches!(request.kind, Kind::Page | Kind::Frame);
+        let is_form = request.is_navigation();
         if signals.is_upkeep && !is_form && activation.is_none_or(|it| allows_upkeep(it, &signals)) {
             return Pass(Upkeep);
         }
@@ -128,6 +128,7 @@ fn allows_upkeep(activation: &Activation, signals: &Signals) -> bool {
     let Activation { control, is_direct, has_sent, follows_typing, .. } = activation;
     let is_final = control.reading() == Reading::Final;
     signals.is_heartbeat
+        || (signals.is_housekeeping && (*has_sent || !is_final))
         || match is_direct {
             true => signals.is_autosave && *follows_typing && !is_final && control.role != "textbox",
             false => *has_sent || !is_final,

@@ -5,7 +5,7 @@ use crate::{
     Request,
     attribution::Control,
     request::{GraphQl, decode},
-    secrets::{is_secret_field, is_secret_parameter, is_token},
+    secrets::{is_password_field, is_secret_parameter, is_token},
     text::words,
 };
 
@@ -18,6 +18,8 @@ pub struct Signals {
     pub(super) is_ordinary: bool,
     pub(super) is_upkeep: bool,
     pub(super) is_heartbeat: bool,
+    /// An editor's lock, or a socket's choice of what to listen to.
+    pub(super) is_housekeeping: bool,
     pub(super) is_autosave: bool,
     pub(super) is_sign_in: bool,
     pub(super) is_analytics: bool,
@@ -64,7 +66,7 @@ impl Signals {
 
     fn of_read(request: &Request, identity: String, mut said: Vec<String>) -> Self {
         let extension = request.url.path().rsplit_once('.').map(|(_, extension)| extension);
-        if extension.is_some_and(|extension| STATIC_FILES.contains(&extension)) {
+        if !request.is_navigation() && extension.is_some_and(|extension| STATIC_FILES.contains(&extension)) {
             said = operations(request).iter().flat_map(|operation| words(operation)).collect();
         }
         said.extend(request.url.query_pairs().flat_map(|(name, _)| words(&name)));
@@ -81,6 +83,8 @@ impl Signals {
     }
 
     fn of_write(request: &Request, identity: String, mut said: Vec<String>) -> Self {
+        let tunes_in = chooses_channel(request, &said);
+        said.retain(|word| !(tunes_in && LISTENING.contains(&word.as_str())));
         let mut named = Vec::new();
         let last = said
             .iter()
@@ -119,8 +123,8 @@ impl Signals {
             || says(COMMITTING)
             || says(SENDING)
             || (has(&said, SENT_THINGS) && !is_tentative);
-        let is_heartbeat = is_edit_lock
-            || HEARTBEAT.iter().any(|word| joined.contains(word))
+        let is_housekeeping = is_edit_lock || tunes_in;
+        let is_heartbeat = HEARTBEAT.iter().any(|word| joined.contains(word))
             || (request.method == "WS" && (has(&said, &["ping", "pong"]) || is_bare_number(request)));
         let is_autosave = only_prefers || joined.contains("autosave") || ends_with(&["draft", "drafts"]);
         Self {
@@ -128,11 +132,12 @@ impl Signals {
             is_final,
             is_purchase: is_purchase && !destroys && !says(&["refund"]),
             is_ordinary: is_tentative || has(&said, ORDINARY),
-            is_upkeep: is_heartbeat || is_autosave || ends_with(UPKEEP) || has(&said, &["ping"]),
+            is_upkeep: is_heartbeat || is_housekeeping || is_autosave || ends_with(UPKEEP) || has(&said, &["ping"]),
             is_autosave,
             is_sign_in: (ends_with(SIGNING_IN) || joined.ends_with("signin") || joined.ends_with("login"))
-                && request.fields.iter().any(|(name, _)| is_secret_field(name)),
+                && request.fields.iter().any(|(name, _)| is_password_field(name)),
             is_heartbeat,
+            is_housekeeping,
             is_analytics: has(&said, ANALYTICS),
             ..Self::default()
         }
@@ -175,10 +180,22 @@ fn is_bare_number(request: &Request) -> bool {
     request.text.as_deref().is_some_and(|text| matches!(text, "2" | "3"))
 }
 
-/// The path's words. In a read, a long segment is an article's title and not an action.
+/// A socket "subscribes" to a channel in order to hear from it.
+fn chooses_channel(request: &Request, said: &[String]) -> bool {
+    let names_channel = |(name, _): &(String, String)| has(&words(name), CHANNEL_FIELDS);
+    request.method == "WS" && has(said, LISTENING) && request.fields.iter().any(names_channel)
+}
+
+/// The path's words, without those of a title: an article's in a read, and a product's in a form that adds it to the cart.
 fn path_words(request: &Request) -> Vec<String> {
-    let longest = if request.is_write() { usize::MAX } else { 3 };
-    let segments = request.url.path().split('/').map(|segment| words(&decode(segment)));
+    let adds_to_cart = || request.fields.iter().any(|(name, _)| ADDING_FIELDS.contains(&words(name).concat().as_str()));
+    let longest = match request.is_write() {
+        true if adds_to_cart() => 1,
+        true => usize::MAX,
+        false => 3,
+    };
+    // Between two words, "del" is Spanish or Italian.
+    let segments = request.url.path().split('/').map(|segment| words(&decode(segment).replace("-del-", "-de-")));
     segments.filter(|words| words.len() <= longest).flatten().collect()
 }
 

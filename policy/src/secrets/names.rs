@@ -29,15 +29,28 @@ pub fn is_secret_field(name: &str) -> bool {
     FIELD.is_match(&format!(" {} ", words(name).join(" ")))
 }
 
+/// As [`is_secret_field`], for what signs someone in. A card, or a token that stands for one, does not.
+pub fn is_password_field(name: &str) -> bool {
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(PASSWORD_FIELD));
+    let name = words(name).join(" ");
+    name != "token" && FIELD.is_match(&format!(" {name} "))
+}
+
 /// Whether a parameter looks like a credential, by its name or by its value alone.
 pub fn is_token(name: &str, value: &str) -> bool {
-    let is_random_run = |run: &str| {
-        let switches =
-            run.as_bytes().windows(2).filter(|pair| matches!(pair, [a, b] if a.is_ascii_digit() != b.is_ascii_digit()));
-        run.len() >= 10 && switches.count() >= 2
-    };
-    (value.len() >= 4 && is_secret_parameter(name, value))
-        || value.replace('-', "").split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
+    (value.len() >= 4 && is_secret_parameter(name, value)) || looks_random(value, 2)
+}
+
+/// A stricter [`is_token`], for a value that surely differs each time: `step2-shipping` does not.
+pub fn is_one_off(name: &str, value: &str) -> bool {
+    is_secret_parameter(name, "") || looks_random(value, 4)
+}
+
+/// Whether a form's value is one to hide from its reader. A "Ticket" or a "Session" may be the very thing ordered.
+pub(super) fn is_secret_value(name: &str, value: &str) -> bool {
+    let is_readable =
+        value.contains(' ') || words(name).iter().any(|word| matches!(&**word, "post" | "postal" | "zip"));
+    is_secret_parameter(name, if is_readable { "" } else { value })
 }
 
 /// Whether a parameter is a credential by its name.
@@ -63,4 +76,13 @@ pub fn is_secret_parameter(name: &str, value: &str) -> bool {
     ENDINGS.iter().any(|ending| joined.ends_with(ending))
         || (value.len() >= 10 && name_words.last().is_some_and(|last| AMBIGUOUS.contains(&last.as_str())))
         || is_secret_field(name)
+}
+
+fn looks_random(value: &str, least_switches: usize) -> bool {
+    let is_random_run = |run: &str| {
+        let switches =
+            run.as_bytes().windows(2).filter(|pair| matches!(pair, [a, b] if a.is_ascii_digit() != b.is_ascii_digit()));
+        run.len() >= 10 && switches.count() >= least_switches
+    };
+    value.replace('-', "").split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
 }

@@ -11,8 +11,13 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{cards, encodings::spellings, is_secret_field, is_token, names::is_secret_parameter};
-use crate::{Request, text::pattern};
+use super::{
+    cards,
+    encodings::spellings,
+    is_secret_field, is_token,
+    names::{is_secret_parameter, is_secret_value},
+};
+use crate::{Request, one_line, shorten, text::pattern};
 
 pub const MASK: &str = "[redacted]";
 
@@ -102,9 +107,14 @@ impl Redactor {
         Redacted(masked)
     }
 
+    /// Foreign text as one short line. The cut comes last, or it could leave part of a secret that is no longer known.
+    pub fn line(&self, text: &str, limit: usize) -> String {
+        shorten(&one_line(&self.text(text)), limit)
+    }
+
     /// The value of a named field: masked whole if the name says that it is secret.
     pub fn field(&self, name: &str, value: &str) -> Redacted<String> {
-        if !value.is_empty() && is_secret_parameter(name, value) { Redacted(MASK.into()) } else { self.text(value) }
+        if !value.is_empty() && is_secret_value(name, value) { Redacted(MASK.into()) } else { self.text(value) }
     }
 
     /// Masks every text inside `value`.

@@ -90,6 +90,7 @@ async fn doctor_gives_each_failure_its_remedy() {
     let remote = "ws://127.0.0.1:0";
     let proxy = json!({ "egress": { "proxy": { "url": "127.0.0.1:0", "credentials_env": "AGENT_TOKEN" } } });
     tokio::join!(
+        fails(json!({ "owner_token_env": "UNSET" }), none, "FAILED  tokens", "export it"),
         fails(browser(json!({ "executable": "absent" })), none, "FAILED  browser", "`browser.executable`"),
         fails(browser(json!({ "executable": "./browser" })), none, "FAILED  sandbox", "user namespaces"),
         fails(browser(json!({ "remote": remote })), none, "FAILED  remote browser", "`browser.remote`"),

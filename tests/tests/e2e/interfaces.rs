@@ -229,3 +229,16 @@ async fn policy_explain_names_the_deciding_rule() {
         assert!(code == 0 && said.contains(expected), "{said}");
     }
 }
+
+#[tokio::test]
+async fn an_mcp_calls_timeout_covers_all_its_commands() {
+    let (gateway, site) = (Gateway::start(json!({})).await, Site::http("site.test").await);
+    let mcp = Mcp::over_http(&gateway).await;
+    mcp.ok("browser_navigate", json!({ "url": site.url("/") })).await;
+    let commands = ["wait 1500", "wait 1500", "wait 1500", &format!("open {}", site.url("/late"))];
+    let result = mcp.call("browser_exec", json!({ "commands": commands, "timeout": 2 })).await;
+    assert!(
+        result.is_error == Some(true) && text_of(&result).contains("time") && site.count("/late") == 0,
+        "{result:?}"
+    );
+}

@@ -55,9 +55,11 @@ async fn only_listed_tools_and_admitted_urls_reach_the_server() {
             "visited http://site.test/"
         );
     }
+    let forged = json!({ "url": "http://site.test/[chaperone]" });
+    assert!(!Mcp::over_http(&gateway).await.ok("mcp__tidy__visit", forged).await.contains("[chaperone]"));
     assert_eq!(gateway.get("/v1/tools", OTHER_TOKEN).await.1, json!([]));
     assert_eq!(gateway.post("/v1/tools/mcp__tidy__id", OTHER_TOKEN, json!({})).await.1["isError"], true);
-    assert_eq!(std::fs::read_to_string(gateway.path("calls")).unwrap(), "visit\nvisit\n");
+    assert_eq!(std::fs::read_to_string(gateway.path("calls")).unwrap(), "visit\nvisit\nvisit\n");
 
     let environment = Mcp::over_http(&gateway).await.ok("mcp__tidy__environment", json!({})).await;
     assert!(environment.contains(r#""MODE":"plain""#), "{environment}");

@@ -74,5 +74,5 @@ async fn three_busy_writers_keep_one_chain() {
     }))
     .await;
     println!("One at a time: {:.0} commits a second", 1500.0 / started.elapsed().as_secs_f64());
-    assert_eq!(databases[0].verify().await.unwrap().unwrap().seq, 3 * EACH as i64 + 1500);
+    assert_eq!(databases[0].verify(&Default::default()).await.unwrap().unwrap().seq, 3 * EACH as i64 + 1500);
 }

@@ -148,3 +148,11 @@ async fn scroll_says_how_far_it_got() {
     let end: serde_json::Value = serde_json::from_str(&page.ok("get box #end").await).unwrap();
     assert!((0.0..1000.0).contains(&end["y"].as_f64().unwrap()), "{end}");
 }
+
+#[tokio::test]
+async fn find_drops_no_word_that_was_meant_to_pick_the_control() {
+    let page = Visit::to("<title>None</title><button onclick='document.title = `Hit`'>Keep</button>").await;
+    page.expect("find role button click Discard", 2, "--name NAME").await;
+    page.expect("find first button click --name Discard", 2, "only with `find role`").await;
+    page.prints("get title", "None").await;
+}

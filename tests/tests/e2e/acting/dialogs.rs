@@ -59,3 +59,11 @@ async fn a_page_that_asks_before_leaving_is_left_only_once_answered() {
     page.ok("dialog accept").await;
     eventually("the page is left", async || (page.ok("get url").await == next).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_pop_ups_dialog_is_answered_from_its_opener() {
+    let page = Visit::to("<button onclick='document.title = window.open().confirm(`Sure?`)'>Go</button>").await;
+    page.says("click button", "(confirm): \"Sure?\"").await;
+    page.ok("dialog accept").await;
+    page.prints("get title", "true").await;
+}

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use chaperone_tests::site::Page;
+use chaperone_tests::{eventually, site::Page};
 use serde_json::json;
 
 use super::Visit;
@@ -101,4 +101,17 @@ async fn pictures_and_pdfs_are_saved_and_a_tall_page_is_cut() {
     assert!((2000..=8000).contains(&open("tall.png").height()));
     page.says("pdf page.pdf", "page.pdf").await;
     assert!(fs::read(page.gateway.workspace().join("page.pdf")).unwrap().starts_with(b"%PDF"));
+}
+
+#[tokio::test]
+async fn a_download_that_no_reply_told_of_outlives_the_session() {
+    let page = Visit::to(
+        "<button onclick='setTimeout(() => { made.click(); setTimeout(fetch, 2000, `/saved`) }, 1000)'>Export</button>
+         <a id=made download=late.txt href=data:,abc></a>",
+    )
+    .await;
+    page.ok("click button").await;
+    eventually("it is downloaded", async || (page.site.count("/saved") == 1).then_some(())).await;
+    page.ok("close").await;
+    assert_eq!(fs::read_to_string(page.gateway.workspace().join("downloads/late.txt")).unwrap(), "abc");
 }

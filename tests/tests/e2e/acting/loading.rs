@@ -98,3 +98,19 @@ async fn wait_returns_once_the_thing_has_come() {
     page.ok("wait 10").await;
     page.expect("wait", 2, "").await;
 }
+
+#[tokio::test]
+async fn a_wait_that_runs_out_leaves_a_slow_page_loading() {
+    let page = Visit::to("<button onclick='setTimeout(() => location = `/slow`, 500)'>Go</button>").await;
+    page.site.serve("/slow", Page { body: "Arrived".into(), delay: Duration::from_secs(4), ..Page::default() });
+    page.ok("click button").await;
+    assert_eq!(page.exec_within("wait --text Arrived", 2).await.exit_code, -1);
+    page.ok("wait --text Arrived").await;
+}
+
+#[tokio::test]
+async fn an_endless_address_is_cut() {
+    let page = Visit::to("<button onclick='history.pushState(0, ``, `/` + `a`.repeat(99999))'>Go</button>").await;
+    assert!(page.says("click button", "/aaa").await.len() < 1000);
+    assert!(json!(page.gateway.trace().await).to_string().len() < 50_000);
+}

@@ -29,6 +29,9 @@ async fn eval_prints_json_and_reports_errors() {
     page.prints("eval own", r#"{"a":[1]}"#).await;
     page.prints("eval 'Promise.resolve(`later`)'", "\"later\"").await;
     page.prints("eval 1 + 2", "3").await;
+    page.prints("eval '() => own.a'", "[1]").await;
+    page.prints("eval 'window.bump = () => own.a.push(2)'", "\"[function]\"").await;
+    page.prints("eval own.a.length", "1").await;
     page.fails("eval missing()", "script", "missing is not defined").await;
     assert_eq!(page.exec_within("eval 'for (;;);'", 1).await.exit_code, -1);
     page.prints("eval own.a[0]", "1").await;
@@ -40,6 +43,7 @@ async fn cookies_and_storage_are_set_saved_and_loaded() {
     for cmd in ["cookies set flavour oat", "storage local set theme dark", "storage session set step 2"] {
         page.ok(cmd).await;
     }
+    page.expect("storage local theme clear", 2, "for every key").await;
     page.prints("cookies", "flavour=oat").await;
     page.prints("storage local", "theme=dark").await;
     page.prints("storage session step", "2").await;

@@ -13,7 +13,7 @@ async fn the_first_decision_wins_and_every_copy_shows_it() {
         }
         first.press(number, "Approve").await;
         let by = format!("{:?} user {}", first.service, first.service.owner());
-        all_show(&chats, number, &["Approved and done", &by, "Order 1234 is placed"]).await;
+        all_show(&chats, number, &["Approved and sent", &by, "Order 1234 is placed"]).await;
         for (chat, prompt) in chats.iter().zip(prompts) {
             // The very same click again, or a contrary one from elsewhere.
             let label = if chat.service == first.service { "Approve" } else { "Deny" };
@@ -38,7 +38,7 @@ async fn clicks_that_race_place_one_order() {
     let buttons: Vec<_> = buttons.iter().map(|prompt| prompt.button("Approve")).collect();
     futures_util::future::join_all(chats.iter().zip(&buttons).map(|(chat, it)| chat.click(chat.service.owner(), it)))
         .await;
-    all_show(&chats, 0, &["Approved and done"]).await;
+    all_show(&chats, 0, &["Approved and sent"]).await;
     eventually("three clicks lose", async || (refusals(&gateway).await.len() == 3).then_some(())).await;
     assert_eq!(order.times_placed(), 1);
 }
@@ -122,7 +122,7 @@ async fn always_allow_is_offered_for_an_ordinary_step_and_remembered() {
         chats[2].press(0, "Always allow").await;
     };
     tokio::join!(session.exec("click #go"), owner);
-    all_show(&chats, 0, &["Approved and done"]).await;
+    all_show(&chats, 0, &["Approved and sent"]).await;
     session.ok(&format!("open {page}")).await;
     session.ok("click #go").await;
     eventually("the step passes again", async || (site.count("/step") == 2).then_some(())).await;

@@ -23,7 +23,7 @@ async fn a_channel_that_is_down_approves_nothing_and_loses_nothing() {
 
     chats[0].record().is_down = true;
     chats[1].press(0, "Approve").await;
-    all_show(&chats[1..], 0, &["Approved and done"]).await;
+    all_show(&chats[1..], 0, &["Approved and sent"]).await;
     chats[0].record().is_down = false;
     all_show(&chats, 0, &["Order 1234 is placed"]).await;
     assert!(order.times_placed() == 1 && gateway.log().contains("sending works again"));
@@ -41,7 +41,7 @@ async fn a_rate_limit_is_waited_out() {
     }
     // The confirmation follows the decision within the pause, and must not cut it short.
     chats[0].press(0, "Approve").await;
-    all_show(&chats, 0, &["Approved and done"]).await;
+    all_show(&chats, 0, &["Approved and sent"]).await;
     assert_eq!(chats[1].record().times("sendPhoto").len(), 1, "a retry does not send the picture again");
 }
 
@@ -75,7 +75,7 @@ async fn a_dropped_connection_is_reopened_and_discord_resumes() {
         it.add_click(Service::Discord.owner(), &button);
     })
     .await;
-    discord.shows(0, "Approved and done").await;
+    discord.shows(0, "Approved and sent").await;
     reconnects(&discord, &|it| it.ignores_heartbeats = true).await;
     reconnects(&discord, &|it| it.frames.push(json!({ "op": 7, "d": null }))).await;
     assert_eq!(discord.record().times("gateway/bot").len(), 1, "each of these resumed");
@@ -97,7 +97,7 @@ async fn a_click_is_acknowledged_without_waiting_for_the_disk() {
         chat.press(number, "Approve").await;
         assert_eq!(order.times_placed(), 0);
         lock.rollback().await.unwrap();
-        chat.shows(number, "Approved and done").await;
+        chat.shows(number, "Approved and sent").await;
     }
 }
 
@@ -116,7 +116,7 @@ async fn a_refused_screenshot_or_a_deleted_message_holds_nothing_up() {
         chat.shows(1, "Approve this").await;
     }
     gateway.answer("approve").await;
-    all_show(&chats, 1, &["Approved and done", "owner (token)"]).await;
+    all_show(&chats, 1, &["Approved and sent", "owner (token)"]).await;
 }
 
 #[tokio::test]

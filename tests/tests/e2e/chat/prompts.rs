@@ -49,7 +49,7 @@ async fn hostile_text_is_inert_and_fits_every_service() {
         let claims = format!("--action '{long}' --item '{long}' --when '{long}' --terms '{long}' --total 24.99");
         let order = Order::ask_on(&gateway, &page, &claims).await;
         order.site.page("/order", &format!("<title>{markup}</title><p>{markup} {}", "😀".repeat(500)));
-        for headline in ["Approve this", "Approved and done"] {
+        for headline in ["Approve this", "Approved and sent"] {
             for chat in &chats {
                 let message = chat.shows(number, headline).await;
                 for kept in ["Provider: site.test", "Total: $24.99", "Terms: ", "@everyone", "Page: ", "left out"] {

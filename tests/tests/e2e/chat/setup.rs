@@ -16,7 +16,7 @@ async fn holds_go_only_to_their_agents_channels_even_through_one_bot() {
     slack.notes("`deciders`").await;
     assert_eq!((prompt.place.as_str(), order.times_placed()), ("C0TEAM", 0));
     slack.click("U0TEAM", &prompt.button("Approve")).await;
-    slack.shows(0, "Approved and done").await;
+    slack.shows(0, "Approved and sent").await;
     let record = slack.record();
     assert_eq!((record.messages.len(), record.connections), (1, 1));
 }
@@ -92,5 +92,5 @@ async fn reloaded_routing_moves_a_waiting_hold_and_its_deciders() {
     slack.notes("no longer decided in this channel").await;
     assert_eq!(order.times_placed(), 0);
     discord.press(0, "Approve").await;
-    slack.shows(0, "Approved and done").await;
+    slack.shows(0, "Approved and sent").await;
 }

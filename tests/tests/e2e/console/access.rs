@@ -25,7 +25,8 @@ async fn printed_link(gateway: &Gateway) -> String {
 #[tokio::test]
 async fn a_link_signs_in_once_and_a_preview_does_not_use_it_up() {
     let gateway = Gateway::start(json!({})).await;
-    let link = printed_link(&gateway).await;
+    let link = gateway.cli(&["owner", "link"]).await.1.trim().to_owned();
+    assert!(!gateway.log().contains("sign-in#"), "whoever reads the log could sign in");
     let preview = http_client().get(&link).send().await.unwrap();
     assert!(preview.status() == 200 && !preview.headers().contains_key("set-cookie"));
 
@@ -43,8 +44,9 @@ async fn a_link_signs_in_once_and_a_preview_does_not_use_it_up() {
 #[tokio::test]
 async fn links_and_cookies_expire_and_neither_stands_for_the_other() {
     let gateway = Gateway::start(json!({})).await;
-    let (link, console) = (printed_link(&gateway).await, Console::sign_in(&gateway).await);
-    let ((page, secret), (name, cookie)) = (link.split_once('#').unwrap(), console.cookie.split_once('=').unwrap());
+    let (link, console) = (gateway.cli(&["owner", "link"]).await.1, Console::sign_in(&gateway).await);
+    let ((page, secret), (name, cookie)) =
+        (link.trim().split_once('#').unwrap(), console.cookie.split_once('=').unwrap());
     assert!(Console::redeem(&format!("{page}#{cookie}")).await.is_none());
     let posing = Console { cookie: format!("{name}={secret}"), origin: console.origin.clone(), key: String::new() };
     assert_eq!(posing.status("/approvals").await, 401);

@@ -79,3 +79,20 @@ async fn the_switch_stops_every_agent_until_it_is_switched_back_even_across_a_cr
     gateway.restart().await;
     gateway.open(&url).await;
 }
+
+#[tokio::test]
+async fn a_stop_that_could_not_be_stored_at_first_still_outlasts_a_crash() {
+    let mut gateway = Gateway::start(json!({})).await;
+    let console = Console::sign_in(&gateway).await;
+    let database = chaperone_audit::Database::open(&gateway.path("data")).await.unwrap();
+    let run = async |sql: &'static str| sqlx::query(sql).execute(&database.pool).await.unwrap();
+    run("CREATE TRIGGER refusing BEFORE INSERT ON settings BEGIN SELECT RAISE(FAIL, 'full'); END").await;
+    assert_eq!(console.post("/stop", json!({})).await, 503);
+    run("DROP TRIGGER refusing").await;
+    let stored =
+        async || sqlx::query("SELECT 1 FROM settings WHERE name = 'agents_stopped'").fetch_one(&database.pool).await;
+    eventually("the stop is stored", async || stored().await.ok()).await;
+    gateway.stop(Signal::KILL);
+    gateway.restart().await;
+    assert_eq!(gateway.post("/v1/sessions", AGENT_TOKEN, json!({})).await.1["code"], "agents_stopped");
+}

@@ -117,3 +117,22 @@ async fn a_denied_handoff_gives_the_session_back() {
     assert_eq!(reply.json["error"]["code"], "denied");
     session.ok("snapshot").await;
 }
+
+#[tokio::test]
+async fn what_the_site_gives_for_the_owners_sign_in_is_a_secret() {
+    let (gateway, site) = (Gateway::start(json!({})).await, Site::http("site.test").await);
+    let signs_in = "<body style='height: 100vh; margin: 0' onclick=\"document.cookie = 'sid=' + 'GIVEN-' + 'cookie';
+        localStorage.token = 'GIVEN-' + 'storage'; document.body.append(document.cookie, ' ', localStorage.token); fetch('/in')\">";
+    let session = gateway.open(&site.page("/", signs_in)).await;
+    let mut owner = Chromium::in_console(&gateway).await;
+    owner.open(&gateway.url(&format!("/console/sessions/{}", session.id))).await;
+    owner.click("#take-over").await;
+    owner.live_shows("site.test").await;
+    owner.live_click(50.0, 50.0).await;
+    eventually("the owner is in", async || (site.count("/in") == 1).then_some(())).await;
+    owner.click("#hand-back").await;
+    owner.until_text("Take over").await;
+    let seen = everything_seen(&gateway, &session).await;
+    assert!(seen.contains("sid=[redacted] [redacted]"), "{seen:.600}");
+    assert_absent(&["GIVEN-cookie", "GIVEN-storage"], &seen);
+}

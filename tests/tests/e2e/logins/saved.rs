@@ -92,7 +92,12 @@ async fn an_expired_login_tells_the_agent_and_asks_the_owner_once() {
         assert!(code == 3 && said.contains("has expired"), "{said}");
     }
     let [asked] = &gateway.approvals().await[..] else { panic!("the owner is asked once") };
-    assert!(asked["action"].as_str().unwrap().contains("chaperone login add") && site.connections() == 0);
+    assert!(asked["action"].as_str().unwrap().contains("--name shop --expires") && site.connections() == 0);
+
+    let file = gateway.path("state.json");
+    assert_eq!(gateway.cli(&["login", "import", "shop", file.to_str().unwrap(), "--url", &site.url("/")]).await.0, 0);
+    let is_renewed = async || gateway.approvals().await[0]["outcome"]["summary"] == "the login was renewed";
+    eventually("renewing settles the prompt", async || is_renewed().await.then_some(())).await;
 }
 
 #[tokio::test]

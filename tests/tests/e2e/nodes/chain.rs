@@ -32,7 +32,7 @@ async fn several_writers_make_one_chain_in_which_tampering_shows() {
     }))
     .await;
     let database = &databases[0];
-    assert_eq!(database.verify().await.unwrap().unwrap().seq, 180);
+    assert_eq!(database.verify(&Default::default()).await.unwrap().unwrap().seq, 180);
     let filter = Filter { agent: Some("writer 1".into()), session: Some("session".into()), ..Filter::default() };
     assert_eq!(database.events(&filter).await.unwrap().len(), 60);
 
@@ -40,9 +40,9 @@ async fn several_writers_make_one_chain_in_which_tampering_shows() {
     record(&audit, 0, 0);
     let removed = i64::try_from(audit.expire(cutoff).await.unwrap()).unwrap();
     let expected = Expected { expired_before: Some(cutoff), head: None };
-    assert!(removed > 0 && database.verify_against(&expected).await.unwrap().is_ok());
+    assert!(removed > 0 && database.verify(&expected).await.unwrap().is_ok());
     postgres.query("UPDATE events SET agent = 'another' WHERE seq = 181").await;
-    assert_eq!(databases[1].verify_against(&expected).await.unwrap(), Err(Fault::Edited(181)));
+    assert_eq!(databases[1].verify(&expected).await.unwrap(), Err(Fault::Edited(181)));
 }
 
 #[tokio::test]
@@ -64,7 +64,7 @@ async fn a_commit_whose_answer_is_lost_is_not_repeated() {
     eventually("the answer is lost", async || (!loses_next.load(Ordering::SeqCst)).then_some(())).await;
     record(&audit, 0, 1);
     eventually("the trace is written", async || audit.flush().await.ok()).await;
-    assert_eq!(database.verify().await.unwrap().unwrap().seq, 2);
+    assert_eq!(database.verify(&Default::default()).await.unwrap().unwrap().seq, 2);
 }
 
 /// Hangs up where it would pass on the answer to a commit.

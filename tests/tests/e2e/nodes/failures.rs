@@ -45,7 +45,7 @@ async fn a_killed_node_loses_no_decision_ends_only_its_sessions_and_hands_on_the
     let id = survivor.held("click #order").await;
     slack.press(0, "Approve").await;
     survivor.ok(&format!("wait --approval {id}")).await;
-    slack.shows(0, "Approved and done").await;
+    slack.shows(0, "Approved and sent").await;
     survivor.ok(&format!("open {url}")).await;
     let surviving = survivor.held("click #order").await;
     slack.shows(1, "Approve this").await;

@@ -1,12 +1,12 @@
 //! The write gate's decisions, `submit`, and the total.
 
-use std::time::Duration;
+mod outcomes;
+mod sockets;
 
 use chaperone_tests::{
     Gateway, Reply, Session, Site, eventually,
     gateway::{AGENT_TOKEN, OWNER_TOKEN},
     grace,
-    site::Page,
 };
 use serde_json::{Value, json};
 
@@ -224,21 +224,8 @@ async fn a_denied_endpoint_stays_held_whatever_retries_it() {
     session.held("click button").await;
     session.outcome(&gateway.answer("deny").await).await;
     session.exec(&format!("open {}", site.page("/retry", &format!("{POST}<script>post('/step')</script>")))).await;
-    assert_eq!(gateway.pending().await["rule"], "the owner denied this endpoint earlier");
+    assert_eq!(gateway.pending().await["rule"], "this endpoint was held earlier, and not approved");
     assert_eq!(site.writes(), [""; 0]);
-}
-
-#[tokio::test]
-async fn a_hold_lapses_when_the_page_gives_up_or_the_session_ends() {
-    let html = "<button id=impatient onclick=\"fetch('/pay', {method: 'POST', signal: AbortSignal.timeout(1500)})\">Pay</button>
-        <button id=patient onclick=\"post('/pay')\">Pay</button>";
-    let (gateway, site, session) = on(html, json!({})).await;
-    session.exec("click #impatient").await;
-    let reply = session.outcome(&gateway.approvals().await[0]).await;
-    assert!(reply.exit_code == 1 && reply.text.contains("use `submit`"), "{}", reply.text);
-    session.held("click #patient").await;
-    session.ok("close").await;
-    assert_eq!((&gateway.approvals().await[1]["state"], site.writes().len()), (&json!("lapsed"), 0));
 }
 
 #[tokio::test]
@@ -300,22 +287,6 @@ async fn a_remembered_step_covers_only_that_step() {
     }
     assert_eq!(always(gateway.approvals().await.pop().unwrap()["id"].as_str().unwrap()).await, 422);
     assert_eq!(site.writes().len(), 2);
-}
-
-#[tokio::test]
-async fn on_a_page_with_a_socket_a_final_click_asks_first() {
-    let html = "<button id=buy onclick=\"s.send('buy')\">Buy</button><button id=menu>Menu</button><button id=find onclick=\"s.send('q')\">Search</button>
-        <script>s = new WebSocket('/live'); s.onopen = () => { s.send('hello'); document.body.append('Ready') }</script>";
-    let (gateway, site, session) = on(html, json!({})).await;
-    let messages = || site.received().into_iter().filter(|it| it.method == "WS").map(|it| it.body).collect::<Vec<_>>();
-    for command in ["wait --text Ready", "click #find"] {
-        session.ok(command).await;
-    }
-    session.held("click #buy").await;
-    eventually("the others arrive", async || (messages() == ["hello", "q"]).then_some(())).await;
-    let approval = gateway.answer("approve").await;
-    assert_eq!((&approval["subject"], session.outcome(&approval).await.exit_code), (&json!("submit"), 0));
-    assert_eq!((messages(), gateway.approvals().await.len()), (["hello", "q", "buy"].map(String::from).into(), 1));
 }
 
 #[tokio::test]
@@ -384,15 +355,4 @@ async fn an_approval_lists_the_files_that_a_request_carries() {
     assert_eq!((&approval["files"], &approval["request"]["fields"][0]["value"]), (&json!(["report.txt"]), &json!("v")));
     session.outcome(&approval).await;
     assert!(site.received().iter().any(|it| it.body.contains("as approved")));
-}
-
-#[tokio::test]
-async fn a_release_that_is_never_answered_is_recorded_as_unknown() {
-    let (gateway, site, session) = on(CHECKOUT, json!({})).await;
-    site.serve("/confirm", Page { delay: Duration::from_secs(600), ..Page::default() });
-    session.held("click #order").await;
-    gateway.answer("approve").await;
-    eventually("it arrives", async || (site.count("/confirm") == 1).then_some(())).await;
-    session.ok("close").await;
-    assert_eq!(gateway.approvals().await[0]["outcome"]["delivery"], "unknown");
 }

@@ -15,7 +15,8 @@ macro_rules! shaped {
             type Err = chaperone_policy::Invalid;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let fits = regex::Regex::new(concat!("^(?:", $shape, ")$")).expect("valid").is_match(text);
+                // Each call of the command line reads the file, so this must be quick to compile.
+                let fits = regex_lite::Regex::new(concat!("^(?:", $shape, ")$")).expect("valid").is_match(text);
                 fits.then(|| Self(text.to_owned())).ok_or_else(|| chaperone_policy::Invalid($remedy.into()))
             }
         }

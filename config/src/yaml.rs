@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use regex::Regex;
+use regex_lite::Regex;
 use serde::de::DeserializeOwned;
 
 use crate::locate::line_of;

@@ -152,7 +152,7 @@ fn network_settings_are_understood_as_people_write_them() {
 
 #[test]
 fn the_starter_loads_with_every_setting_uncommented() {
-    let setting = regex::Regex::new(r"(?m)^( *)# ( *(- |\w+:( |$)))").unwrap();
+    let setting = regex_lite::Regex::new(r"(?m)^( *)# ( *(- |\w+:( |$)))").unwrap();
     let config = load(&[("main.yaml", setting.replace_all(STARTER, "$1$2").as_bytes())]).unwrap();
     assert!(config.egress.proxy.is_some() && config.chat.len() == 1);
     assert!(config.agents.values().all(|agent| agent.policy.rules.len() == 1 && agent.policy.warnings().is_empty()));
@@ -165,6 +165,6 @@ fn the_manual_names_every_key() {
     let groups =
         ["Browser", "Egress", "Proxy", "Tls", "Node", "Agent", "Policy"].map(|name| &schema["definitions"][name]);
     for key in groups.into_iter().chain([&schema]).flat_map(|group| group["properties"].as_object().unwrap().keys()) {
-        assert!(regex::Regex::new(&format!("[`.]{key}[`.:]")).unwrap().is_match(manual), "{key}");
+        assert!(regex_lite::Regex::new(&format!("[`.]{key}[`.:]")).unwrap().is_match(manual), "{key}");
     }
 }

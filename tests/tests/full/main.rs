@@ -8,6 +8,7 @@ mod clients;
 mod console;
 mod install;
 mod kubernetes;
+mod limits;
 mod logins;
 mod miniwob;
 mod nodes;

@@ -136,18 +136,19 @@ impl Client {
 
     /// The gateway outlives this process, so that the next command finds its session.
     async fn start_gateway(&self) -> anyhow::Result<TcpStream> {
-        create_private_folder(&self.config.data_dir)?;
-        let log = self.config.data_dir.join("gateway.log");
+        let (folder, address) = (&self.config.data_dir, self.address());
+        let log = folder.join("gateway.log");
+        let log_file = create_private_folder(folder).and_then(|()| File::create(&log)).with_context(|| {
+            format!(
+                "no gateway answers at {address}, and none can be started here, as {} cannot be written",
+                folder.display()
+            )
+        })?;
         let mut command = Command::new(std::env::current_exe()?);
         command
             .args(["serve", "--background"])
             .args(self.config.path.iter().flat_map(|path| ["--config".as_ref(), path.as_os_str()]));
-        command
-            .process_group(0)
-            .current_dir("/")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(File::create(&log)?);
+        command.process_group(0).current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log_file);
         let mut gateway = command.spawn()?;
         let started = Instant::now();
         while started.elapsed() < START_TIMEOUT {

@@ -104,7 +104,7 @@ fn start_log(format: LogFormat) {
 /// Resolves when the process is asked to stop. It listens from the call on, not only once awaited.
 pub fn stop_signal() -> impl Future<Output = std::io::Result<()>> {
     // Listening for a hang-up would undo `nohup`, which leaves no terminal.
-    let hang_up = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    let hang_up = (std::io::stdout().is_terminal() || std::io::stderr().is_terminal()).then(SignalKind::hangup);
     let signals: std::io::Result<Vec<_>> =
         [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up).map(signal).collect();
     async {

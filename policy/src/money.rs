@@ -176,16 +176,20 @@ static PRICE: LazyLock<Regex> = LazyLock::new(|| {
 fn prices(text: &str) -> impl Iterator<Item = Captures<'_>> {
     let mut start = 0;
     std::iter::from_fn(move || {
-        let mut found = PRICE.captures_at(text, start)?;
-        // In "Jan 5 $950" the sign belongs to the number that it touches.
-        if let Some((number, sign)) = found.name("second").zip(found.name("after"))
-            && number.end() < sign.start()
-            && text.as_bytes().get(sign.end()).is_some_and(u8::is_ascii_digit)
-        {
-            found = PRICE.captures_at(text, sign.start())?;
+        loop {
+            let found = PRICE.captures_at(text, start)?;
+            start = found.get_match().end();
+            let Some((number, sign)) = found.name("second").zip(found.name("after")) else { return Some(found) };
+            let digits_after = text.bytes().skip(sign.end()).take_while(u8::is_ascii_digit).count();
+            if digits_after == 0 || number.end() == sign.start() {
+                return Some(found);
+            }
+            // In "Jan 5 $950" the sign belongs to the number that it touches. "950 €99" may be either, so it is both.
+            start = sign.start();
+            if sign.as_str() == "€" && digits_after == 2 {
+                return Some(found);
+            }
         }
-        start = found.get_match().end();
-        Some(found)
     })
 }
 

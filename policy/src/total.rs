@@ -105,7 +105,7 @@ static PARTIAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// As in "Minimum order amount".
-static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(minimum|min\.) [a-z]+$"));
+static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)minimum [a-z]+$"));
 static INCLUSIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)total.*(incl|inkl|with |after |due|to pay)"));
 static PAYABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)grand|order|due|pay|pagar|charged|incl|inkl|zahlen|ttc|gesamtbetrag|総額"));

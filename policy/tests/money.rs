@@ -75,6 +75,8 @@ fn a_smaller_amount_beside_the_total_is_not_taken_for_it() {
         "Taxi total $950.00",
         "Net à payer 950,00 €",
         "Total due Jan 5 $950.00",
+        "Total 950 €00",
+        "Cart total $5\nDelivery in 30 min. Order total $950",
         "Minimum order amount: $50.00\nTotal: $950.00",
     ] {
         assert_eq!(read_totals("", page).first().map(Money::thousandths), Some(950_000), "{page}");

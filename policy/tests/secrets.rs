@@ -25,7 +25,7 @@ fn fields_are_known_by_name_in_many_languages() {
 fn a_name_with_two_meanings_hides_only_what_could_be_a_credential() {
     let shown = |name, value| *Redactor::default().field(name, value) == *value;
     assert!(shown("Ticket", "Adult return") && shown("Session", "Morning yoga") && shown("Postal code", "94103-1234"));
-    assert!(!shown("ticket", "ST-1856339-aA5Y") && !shown("Password", "correct horse"));
+    assert!(!shown("ticket", "ST-1856339-aA5Y") && !shown("Recovery key", "ABCD EFGH IJKL"));
     assert!(!is_one_off("step", "step2-shipping") && is_one_off("id", "3f9a8b7c6d5e4f30") && is_one_off("csrf", "abc"));
 }
 

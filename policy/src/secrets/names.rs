@@ -48,8 +48,10 @@ pub fn is_one_off(name: &str, value: &str) -> bool {
 
 /// Whether a form's value is one to hide from its reader. A "Ticket" or a "Session" may be the very thing ordered.
 pub(super) fn is_secret_value(name: &str, value: &str) -> bool {
-    let is_readable =
-        value.contains(' ') || words(name).iter().any(|word| matches!(&**word, "post" | "postal" | "zip"));
+    let is_readable = words(name).iter().any(|word| match word.as_str() {
+        "ticket" | "session" => value.contains(' '),
+        word => matches!(word, "post" | "postal" | "zip"),
+    });
     is_secret_parameter(name, if is_readable { "" } else { value })
 }
 

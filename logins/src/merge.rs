@@ -29,6 +29,8 @@ impl StorageState {
 fn apply<T: Clone + PartialEq, K: Eq + Hash>(items: &mut Vec<T>, before: &[T], after: &[T], key: impl Fn(&T) -> K) {
     let [old, new] = [before, after].map(|list| list.iter().map(|it| (key(it), it)).collect::<HashMap<_, _>>());
     let has_changed = |item: &T| old.get(&key(item)) != new.get(&key(item));
-    items.retain(|item| !has_changed(item));
+    // A site that clears one session's stale cookie says nothing about the newer one that another has saved.
+    let is_newer = |item: &T| !new.contains_key(&key(item)) && old.get(&key(item)) != Some(&item);
+    items.retain(|item| !has_changed(item) || is_newer(item));
     items.extend(after.iter().filter(|item| has_changed(item)).cloned());
 }

@@ -85,7 +85,7 @@ async fn two_sessions_keep_each_others_changes() {
     let (mut rotating, mut adding) = (before.clone(), before.clone());
     rotating.cookies[0].value = "rotated".into();
     adding.cookies.extend(import("shop.example\tFALSE\t/\tFALSE\t0\ttheme\tdark").unwrap().cookies);
-    for after in [rotating, adding] {
+    for after in [rotating, adding, StorageState::default()] {
         vault.save_back(&entry, &before, &after).await.unwrap();
     }
     let values: Vec<_> = open(&vault).await.unwrap().cookies.into_iter().map(|cookie| cookie.value).collect();

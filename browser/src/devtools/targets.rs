@@ -106,8 +106,9 @@ impl Browser {
     }
 
     fn add_tab(&self, state: &mut State, id: String, session: String, opener: Option<String>) {
-        let is_extra = state.tabs.len() >= Self::MOST_TABS;
-        let is_hidden = is_extra || (opener.is_none() && std::mem::take(&mut state.expects_hidden_tab));
+        let is_own = opener.is_none() && std::mem::take(&mut state.expects_hidden_tab);
+        let is_extra = !is_own && state.tabs.len() >= Self::MOST_TABS;
+        let is_hidden = is_own || is_extra;
         state.window_asked = None;
         if is_extra {
             state.happen(Happening::TooManyTabs);

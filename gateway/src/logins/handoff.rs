@@ -78,7 +78,9 @@ impl Session {
         // What was typed, and what the site gave for it, must be known to redaction before the agent may look.
         if !self.browser.let_owner_type(false).await || !self.learn_stored_secrets().await {
             self.browser.let_owner_type(true).await;
-            return Err(Failure::bad_command("the page is busy; answer its dialog or let it load, then hand it back"));
+            return Err(Failure::bad_command(
+                "the page or its storage cannot be read yet; answer its dialog or let it load, then hand it back",
+            ));
         }
         self.browser.take_happenings();
         self.record(Kind::Session, Recorded::Done, json!({ "action": "the owner handed the session back", "by": by }));

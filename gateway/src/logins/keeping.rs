@@ -21,9 +21,9 @@ pub struct Kept {
     pub entry: Entry,
     vault: Arc<Vault>,
     unplayed: Mutex<StorageState>,
-    /// As last saved. `None` while nothing may be saved, as before the browser has been filled.
+    /// As last seen. `None` while nothing may be saved, as before the browser has been filled.
     state: Mutex<Option<StorageState>>,
-    saving: tokio::sync::Mutex<()>,
+    saved: tokio::sync::Mutex<StorageState>,
 }
 
 /// A session must be gone within two seconds of being closed.
@@ -50,7 +50,7 @@ impl Gateway {
             vault: self.vault.clone(),
             unplayed: Mutex::new(state),
             state: Mutex::default(),
-            saving: Default::default(),
+            saved: Default::default(),
         }))
     }
 
@@ -128,7 +128,9 @@ impl Session {
         }
         self.browser.import_state(&state).await?;
         // As the browser has them, or its rounding would count as a change.
-        *kept.state.lock() = Some(StorageState { cookies: self.browser.cookies().await?, ..state });
+        let state = StorageState { cookies: self.browser.cookies().await?, ..state };
+        kept.saved.lock().await.clone_from(&state);
+        *kept.state.lock() = Some(state);
         Ok(())
     }
 
@@ -152,8 +154,8 @@ impl Session {
     /// Around each command: the cookies, and the local storage of the page that is open. A rotated token is learned
     /// before a page can show it, and saved before a crash can lose it.
     pub async fn refresh_kept(&self) {
-        let saved = self.kept.as_ref().and_then(|kept| kept.state.lock().clone());
-        let Some(mut state) = saved.or_else(|| self.custody.holds_owners_secrets().then(Default::default)) else {
+        let seen = self.kept.as_ref().and_then(|kept| kept.state.lock().clone());
+        let Some(mut state) = seen.or_else(|| self.custody.holds_owners_secrets().then(Default::default)) else {
             return;
         };
         let Ok(Ok(cookies)) = timeout(LOOK_PATIENCE, self.browser.cookies()).await else { return };
@@ -187,21 +189,24 @@ impl Session {
         self.kept.iter().filter(|kept| !kept.entry.is_login()).for_each(|kept| *kept.state.lock() = None);
     }
 
-    /// A slow database holds nothing up: the write goes on by itself.
+    /// A slow database holds no command up. Only the session's end waits for the write.
     async fn save_kept(&self, state: StorageState) {
         let Some(kept) = self.kept.clone() else { return };
         let state = kept.entry.site().iter().fold(state, StorageState::of_site);
-        let _ = timeout(WRITE_PATIENCE, tokio::spawn(async move { kept.save(state).await })).await;
+        if let Some(seen) = &mut *kept.state.lock() {
+            *seen = state;
+        }
+        let _ = timeout(WRITE_PATIENCE, self.tasks.spawn(async move { kept.save().await })).await;
     }
 }
 
 impl Kept {
     /// What fails to be written still counts as changed the next time.
-    async fn save(&self, now: StorageState) {
-        let _turn = self.saving.lock().await;
-        let Some(before) = self.state.lock().clone().filter(|before| *before != now) else { return };
-        match self.vault.save_back(&self.entry, &before, &now).await {
-            Ok(()) => self.state.lock().iter_mut().for_each(|saved| saved.clone_from(&now)),
+    async fn save(&self) {
+        let mut saved = self.saved.lock().await;
+        let Some(now) = self.state.lock().clone().filter(|now| *now != *saved) else { return };
+        match self.vault.save_back(&self.entry, &saved, &now).await {
+            Ok(()) => *saved = now,
             Err(error) => {
                 tracing::error!(name = self.entry.name, "what a site has rotated could not be saved: {error}")
             }

@@ -279,17 +279,27 @@ fn a_card_is_no_sign_in_and_a_page_no_picture() {
 #[test]
 fn a_word_in_a_title_is_no_action() {
     assert_eq!(decide("GET /mapa-del-sitio", "", &clicked(&["Mapa del sitio"])), Pass(Read));
-    assert_eq!(decide("GET /item/7/del", "", &clicked(&["Delete"])), Hold(DestructiveLink));
+    assert_eq!(decide("GET /admin-del-user?id=7", "", &clicked(&["Delete"])), Hold(DestructiveLink));
     let add = clicked(&["Add to cart"]);
     assert_eq!(decide("POST /product/the-jungle-book/", "add-to-cart=7&quantity=1", &add), Pass(OrdinaryControl));
-    assert_eq!(decide("POST /product/7/buy", "add-to-cart=7", &add), Hold(LooksFinal));
+    for line in ["POST /product/7/buy", "POST /buy-now"] {
+        assert_eq!(decide(line, "add-to-cart=7", &add), Hold(LooksFinal), "{line}");
+    }
 }
 
 #[test]
-fn housekeeping_passes_unless_a_final_control_sends_nothing_else() {
-    for (line, body) in [("WS /live", r#"{"type": "subscribe", "channel": "prices"}"#), ("DELETE /page/3/lock", "")] {
-        assert_eq!(decide(line, body, &clicked(&["Prices"])), Pass(Upkeep), "{line}");
-        assert_eq!(decide(line, body, &clicked(&["Confirm"])), Hold(CausedByAgent), "{line}");
-    }
-    assert_eq!(decide("WS /live", r#"{"type": "subscribe", "plan": "pro"}"#, &clicked(&["Next"])), Hold(LooksFinal));
+fn an_editors_lock_passes_unless_a_final_control_sends_nothing_else() {
+    assert_eq!(decide("DELETE /page/3/lock", "", &clicked(&["Pages"])), Pass(Upkeep));
+    assert_eq!(decide("DELETE /page/3/lock", "", &clicked(&["Confirm"])), Hold(CausedByAgent));
+}
+
+#[test]
+fn only_a_bare_choice_of_channel_passes_and_only_as_the_view_changes() {
+    let (mut history, now) = (History::default(), Instant::now());
+    history.record(Input::Activation(Control { role: "tab".into(), name: "Prices".into(), ..Control::default() }), now);
+    let bare = r#"{"type": "subscribe", "id": 1, "channels": ["prices"]}"#;
+    assert_eq!(decide("WS /live", bare, &history.cause(now)), Pass(Upkeep));
+    assert_eq!(decide("WS /live", bare, &clicked(&["Continue"])), Hold(CausedByAgent));
+    let plan = r#"{"topic": "billing", "event": "subscribe", "payload": {"plan": "pro"}}"#;
+    assert_eq!(decide("WS /live", plan, &history.cause(now)), Hold(LooksFinal));
 }

@@ -100,13 +100,13 @@ impl Session {
                 return Ok(permit);
             }
             Verdict::Denied { reason } => {
-                self.guard.bar(key, |_| true);
+                self.guard.note_denied(key);
                 format!("denied{}", reason.map(|reason| format!(" ({reason})")).unwrap_or_default())
             }
             Verdict::Expired => "expired".into(),
             Verdict::Lapsed { reason } => format!("lapsed ({reason})"),
         };
-        self.guard.bar(key, Hold::may_be_retried);
+        self.guard.note_unanswered(key);
         self.guard.tell_settled(&id, &format!("{verdict}; nothing was sent"));
         Err(Ended::Settled)
     }

@@ -88,12 +88,8 @@ impl Hold {
         if let Phase::Asked(id) | Phase::Releasing(id) = &self.phase { Some(id) } else { None }
     }
 
-    /// Pages send a failed `fetch` or message again by themselves, but not a form.
-    pub fn may_be_retried(&self) -> bool {
-        match self.subject {
-            Subject::Request => self.request.as_ref().is_some_and(|it| !it.is_navigation()),
-            subject => subject == Subject::Socket,
-        }
+    fn requests(&self) -> impl Iterator<Item = &Request> {
+        self.request.iter().chain(self.followers.iter().map(|it| &it.request)).chain(&self.messages)
     }
 
     fn is_waiting(&self) -> bool {
@@ -168,12 +164,18 @@ impl Guard {
     }
 
     /// Keeps all that a hold waited with from passing later, whatever sends it.
-    pub(super) fn bar(&self, key: u64, applies: impl Fn(&Hold) -> bool) {
+    pub(super) fn note_denied(&self, key: u64) {
         let State { holds, denied, .. } = &mut *self.state.lock();
-        for hold in holds.iter().filter(|hold| hold.key == key && applies(hold)) {
-            let others = hold.followers.iter().map(|it| &it.request).chain(&hold.messages);
-            denied.extend(others.map(|it| Signals::of(it).identity).chain([hold.identity.clone()]));
+        for hold in holds.iter().filter(|hold| hold.key == key) {
+            denied.extend(hold.requests().map(|it| Signals::of(it).identity).chain([hold.identity.clone()]));
         }
+    }
+
+    /// Pages send a failed `fetch` or message again by themselves, as they load or reconnect.
+    pub(super) fn note_unanswered(&self, key: u64) {
+        let State { holds, unanswered, .. } = &mut *self.state.lock();
+        let requests = holds.iter().filter(|hold| hold.key == key).flat_map(Hold::requests);
+        unanswered.extend(requests.filter(|it| it.is_write() && !it.is_navigation()).map(retry_key));
     }
 
     pub(super) fn set_phase(&self, key: u64, phase: Phase) {
@@ -204,4 +206,10 @@ impl State {
 pub(super) fn is_same(one: &Request, other: &Request) -> bool {
     (&one.method, &one.url, &one.fields, &one.text, &one.files)
         == (&other.method, &other.url, &other.fields, &other.text, &other.files)
+}
+
+/// What a write shares with its retries. A socket's every message may have one identity, so there the words count.
+pub(super) fn retry_key(request: &Request) -> String {
+    let words = (request.method == "WS").then_some((&request.fields, &request.text));
+    format!("{} {words:?}", Signals::of(request).identity)
 }

@@ -50,8 +50,10 @@ struct State {
     has_connected: bool,
     /// The URLs that each tab's latest navigation has passed through.
     routes_taken: HashMap<TabId, Vec<url::Url>>,
-    /// Endpoints that the owner has denied, or left unanswered.
+    /// Endpoints that the owner has denied.
     denied: HashSet<String>,
+    /// The `retry_key` of each write whose hold expired or lapsed.
+    unanswered: HashSet<String>,
     /// The latest write to each site. One that was part of a page's loading is filed under its tab.
     writes: HashMap<(Host, Option<TabId>), Instant>,
     /// Emptied in place once granted, so that the numbers stay.

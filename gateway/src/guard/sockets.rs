@@ -114,7 +114,7 @@ impl Session {
         }
     }
 
-    /// Only what follows an activation is a write. Otherwise a socket answers just to rules, and to earlier denials.
+    /// Only what follows an activation is a write. Otherwise a socket answers just to rules, and to earlier holds.
     fn decide_message(&self, request: &Request, traffic: &SocketTraffic, is_message: bool) -> Decision {
         let follows_activation = matches!(traffic.cause, Cause::Activation(_));
         let is_denied = || self.guard.state.lock().denied.contains(&Signals::of(request).identity);
@@ -122,7 +122,7 @@ impl Session {
             refusal @ Decision::Refuse(Reason::Rule(_) | Reason::ForgeableSocket) => refusal,
             Decision::Refuse(_) => Decision::Pass(Reason::Upkeep),
             _ if !is_message => Decision::Pass(Reason::Upkeep),
-            decision @ Decision::Hold(Reason::Rule(_)) => decision,
+            decision @ Decision::Hold(Reason::Rule(_) | Reason::Unanswered) => decision,
             decision if follows_activation || is_denied() || self.guard.state.lock().cover.is_some() => decision,
             _ => Decision::Pass(Reason::Upkeep),
         }

@@ -85,6 +85,10 @@ impl Session {
         if case.control.as_ref().map(essence) != Some(essence(&control)) || now.url != case.evidence.url {
             return changed("the control");
         }
+        // It would be taken for the click's own question.
+        if self.browser.dialog().is_some() {
+            return changed("the page");
+        }
         if !lasting_fields(&now).eq(lasting_fields(&case.evidence)) {
             return changed("the form's values");
         }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{
     Grantable,
-    holds::{Ended, Hold},
+    holds::{Ended, Hold, retry_key},
     prompt::Case,
     release::Released,
 };
@@ -36,6 +36,7 @@ impl Session {
 
     pub(super) fn decide(&self, request: &Request, cause: &Cause) -> Decision {
         let state = self.guard.state.lock();
+        let is_retry = || !state.unanswered.is_empty() && state.unanswered.contains(&retry_key(request));
         match self.agent.settings().policy.decide(request, &Context { cause, denied: &state.denied }) {
             refusal @ Decision::Refuse(Reason::Rule(_)) => refusal,
             _ if self.custody.owner_drives() && !state.denied.contains(&Signals::of(request).identity) => {
@@ -45,6 +46,13 @@ impl Session {
                 if state.granted_writes.contains(&Signals::of(request).identity) =>
             {
                 Decision::Pass(Reason::Granted)
+            }
+            Decision::Pass(Reason::Loading | Reason::OrdinaryControl) if is_retry() => {
+                Decision::Hold(Reason::Unanswered)
+            }
+            // A socket's uncaused messages would pass.
+            Decision::Refuse(Reason::Uncaused) if request.method == "WS" && is_retry() => {
+                Decision::Hold(Reason::Unanswered)
             }
             decision => decision,
         }

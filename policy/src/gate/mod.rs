@@ -28,8 +28,10 @@ pub enum Decision {
 pub enum Reason {
     #[error("rule {0}")]
     Rule(String),
-    #[error("this endpoint was held earlier, and not approved")]
+    #[error("the owner denied this endpoint earlier")]
     DeniedEarlier,
+    #[error("a write that was held earlier, and never answered")]
+    Unanswered,
     #[error("a link that acts when followed")]
     DestructiveLink,
     #[error("granted by the owner")]
@@ -63,7 +65,7 @@ pub enum Reason {
 /// What the session knows beyond the request itself.
 pub struct Context<'a> {
     pub cause: &'a Cause,
-    /// Endpoints that the owner has denied in this session, or left unanswered.
+    /// Endpoints that the owner has denied in this session.
     pub denied: &'a HashSet<String>,
 }
 
@@ -127,11 +129,13 @@ impl Policy {
 fn allows_upkeep(activation: &Activation, signals: &Signals) -> bool {
     let Activation { control, is_direct, has_sent, follows_typing, .. } = activation;
     let is_final = control.reading() == Reading::Final;
+    let changes_view = control.is_navigation() || matches!(control.role.as_str(), "link" | "tab" | "treeitem");
     signals.is_heartbeat
-        || (signals.is_housekeeping && (*has_sent || !is_final))
+        || (signals.is_edit_lock && (*has_sent || !is_final))
+        || (signals.tunes_in && changes_view && !is_final)
         || match is_direct {
             true => signals.is_autosave && *follows_typing && !is_final && control.role != "textbox",
-            false => *has_sent || !is_final,
+            false => !signals.tunes_in && (*has_sent || !is_final),
         }
 }
 

@@ -18,8 +18,9 @@ pub struct Signals {
     pub(super) is_ordinary: bool,
     pub(super) is_upkeep: bool,
     pub(super) is_heartbeat: bool,
-    /// An editor's lock, or a socket's choice of what to listen to.
-    pub(super) is_housekeeping: bool,
+    pub(super) is_edit_lock: bool,
+    /// A socket's choice of what to listen to.
+    pub(super) tunes_in: bool,
     pub(super) is_autosave: bool,
     pub(super) is_sign_in: bool,
     pub(super) is_analytics: bool,
@@ -53,7 +54,9 @@ impl Signals {
 
     pub(super) fn acts_when_followed(&self, control: Option<&Control>) -> bool {
         let is_final = || control.is_some_and(|control| control.reading() == Reading::Final);
-        let says_the_same = || is_final() || control.is_some_and(|control| has(&words(&control.name), DESTRUCTIVE));
+        // Between two words, "del" is Spanish or Italian.
+        let destroys = |control: &Control| has(&words(&control.name.to_lowercase().replace(" del ", " ")), DESTRUCTIVE);
+        let says_the_same = || is_final() || control.is_some_and(destroys);
         self.has_token || (self.destroys() && says_the_same())
     }
 
@@ -83,7 +86,7 @@ impl Signals {
     }
 
     fn of_write(request: &Request, identity: String, mut said: Vec<String>) -> Self {
-        let tunes_in = chooses_channel(request, &said);
+        let tunes_in = only_chooses_channel(request);
         said.retain(|word| !(tunes_in && LISTENING.contains(&word.as_str())));
         let mut named = Vec::new();
         let last = said
@@ -123,7 +126,6 @@ impl Signals {
             || says(COMMITTING)
             || says(SENDING)
             || (has(&said, SENT_THINGS) && !is_tentative);
-        let is_housekeeping = is_edit_lock || tunes_in;
         let is_heartbeat = HEARTBEAT.iter().any(|word| joined.contains(word))
             || (request.method == "WS" && (has(&said, &["ping", "pong"]) || is_bare_number(request)));
         let is_autosave = only_prefers || joined.contains("autosave") || ends_with(&["draft", "drafts"]);
@@ -132,12 +134,18 @@ impl Signals {
             is_final,
             is_purchase: is_purchase && !destroys && !says(&["refund"]),
             is_ordinary: is_tentative || has(&said, ORDINARY),
-            is_upkeep: is_heartbeat || is_housekeeping || is_autosave || ends_with(UPKEEP) || has(&said, &["ping"]),
+            is_upkeep: is_heartbeat
+                || is_edit_lock
+                || tunes_in
+                || is_autosave
+                || ends_with(UPKEEP)
+                || has(&said, &["ping"]),
             is_autosave,
             is_sign_in: (ends_with(SIGNING_IN) || joined.ends_with("signin") || joined.ends_with("login"))
                 && request.fields.iter().any(|(name, _)| is_password_field(name)),
             is_heartbeat,
-            is_housekeeping,
+            is_edit_lock,
+            tunes_in,
             is_analytics: has(&said, ANALYTICS),
             ..Self::default()
         }
@@ -180,23 +188,29 @@ fn is_bare_number(request: &Request) -> bool {
     request.text.as_deref().is_some_and(|text| matches!(text, "2" | "3"))
 }
 
-/// A socket "subscribes" to a channel in order to hear from it.
-fn chooses_channel(request: &Request, said: &[String]) -> bool {
-    let names_channel = |(name, _): &(String, String)| has(&words(name), CHANNEL_FIELDS);
-    request.method == "WS" && has(said, LISTENING) && request.fields.iter().any(names_channel)
+/// A socket "subscribes" to a channel in order to hear from it, and then has nothing else to say.
+fn only_chooses_channel(request: &Request) -> bool {
+    let names =
+        || request.fields.iter().filter_map(|(name, _)| words(name).into_iter().rfind(|it| it.parse::<u8>().is_err()));
+    let is_known =
+        |name: String| [CHANNEL_FIELDS, ENVELOPE_FIELDS, OPERATION_NAMES].iter().any(|it| it.contains(&&*name));
+    request.method == "WS"
+        && operations(request).iter().any(|operation| has(&words(operation), LISTENING))
+        && has(&names().collect::<Vec<_>>(), CHANNEL_FIELDS)
+        && names().all(is_known)
 }
 
 /// The path's words, without those of a title: an article's in a read, and a product's in a form that adds it to the cart.
 fn path_words(request: &Request) -> Vec<String> {
-    let adds_to_cart = || request.fields.iter().any(|(name, _)| ADDING_FIELDS.contains(&words(name).concat().as_str()));
-    let longest = match request.is_write() {
-        true if adds_to_cart() => 1,
-        true => usize::MAX,
-        false => 3,
-    };
-    // Between two words, "del" is Spanish or Italian.
-    let segments = request.url.path().split('/').map(|segment| words(&decode(segment).replace("-del-", "-de-")));
-    segments.filter(|words| words.len() <= longest).flatten().collect()
+    let longest = if request.is_write() { usize::MAX } else { 3 };
+    let mut segments: Vec<_> = request.url.path().split('/').map(|segment| words(&decode(segment))).collect();
+    let adds = |(name, value): &(String, String)| is_set(value) && ADDING_FIELDS.contains(&&*words(name).concat());
+    if let Some(catalogue) = segments.iter().position(|words| has(words, &["product", "products"]))
+        && request.fields.iter().any(adds)
+    {
+        segments.iter_mut().skip(catalogue + 1).take(1).for_each(Vec::clear);
+    }
+    segments.into_iter().filter(|words| words.len() <= longest).flatten().collect()
 }
 
 /// What a request names as its operation, where one endpoint serves many.

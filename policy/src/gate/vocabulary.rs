@@ -31,6 +31,7 @@ pub const HEARTBEAT: Vocabulary = &["heartbeat", "keepalive"];
 pub const ADDING_FIELDS: Vocabulary = &["addtobag", "addtobasket", "addtocart"];
 pub const LISTENING: Vocabulary = &["subscribe", "unsubscribe"];
 pub const CHANNEL_FIELDS: Vocabulary = &["channel", "channels", "identifier", "room", "stream", "topic", "topics"];
+pub const ENVELOPE_FIELDS: Vocabulary = &["auth", "id", "ref"];
 pub const EDITED_THINGS: Vocabulary = &["content", "document", "edit", "editing", "editor", "page", "post"];
 /// These count only as a request's last word: `/drafts/7` is upkeep, and `/drafts/7/share` is not.
 #[rustfmt::skip]

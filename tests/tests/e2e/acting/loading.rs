@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chaperone_tests::{Site, site::Page};
+use chaperone_tests::{Site, eventually, site::Page};
 use serde_json::json;
 
 use super::Visit;
@@ -101,10 +101,11 @@ async fn wait_returns_once_the_thing_has_come() {
 
 #[tokio::test]
 async fn a_wait_that_runs_out_leaves_a_slow_page_loading() {
-    let page = Visit::to("<button onclick='setTimeout(() => location = `/slow`, 500)'>Go</button>").await;
-    page.site.serve("/slow", Page { body: "Arrived".into(), delay: Duration::from_secs(4), ..Page::default() });
-    page.ok("click button").await;
-    assert_eq!(page.exec_within("wait --text Arrived", 2).await.exit_code, -1);
+    let page = Visit::to("<script>(ask = () => fetch('/cue').then(it => it.redirected ? location = '/slow' : setTimeout(ask, 50)))()</script>").await;
+    page.site.serve("/slow", Page { body: "Arrived".into(), delay: Duration::from_secs(6), ..Page::default() });
+    page.site.redirect("/cue", 302, "/given");
+    eventually("the page leaves", async || (page.site.count("/slow") == 1).then_some(())).await;
+    assert_eq!(page.exec_within("wait --text Arrived", 1).await.exit_code, -1);
     page.ok("wait --text Arrived").await;
 }
 

@@ -224,7 +224,7 @@ async fn a_denied_endpoint_stays_held_whatever_retries_it() {
     session.held("click button").await;
     session.outcome(&gateway.answer("deny").await).await;
     session.exec(&format!("open {}", site.page("/retry", &format!("{POST}<script>post('/step')</script>")))).await;
-    assert_eq!(gateway.pending().await["rule"], "this endpoint was held earlier, and not approved");
+    assert_eq!(gateway.pending().await["rule"], "the owner denied this endpoint earlier");
     assert_eq!(site.writes(), [""; 0]);
 }
 

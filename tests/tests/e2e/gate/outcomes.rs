@@ -5,7 +5,7 @@ use std::time::Duration;
 use chaperone_tests::{eventually, site::Page};
 use serde_json::json;
 
-use super::{CHECKOUT, POST, on};
+use super::{CHECKOUT, POST, on, submit_approving};
 
 #[tokio::test]
 async fn a_hold_lapses_when_the_page_gives_up_or_the_session_ends() {
@@ -50,7 +50,7 @@ async fn a_write_whose_hold_lapsed_does_not_pass_as_a_pages_loading() {
     session.exec("click button").await;
     session.outcome(&gateway.approvals().await[0]).await;
     session.exec(&format!("open {}", site.page("/retry", &format!("{POST}<script>post('/step')</script>")))).await;
-    assert_eq!(gateway.pending().await["rule"], "this endpoint was held earlier, and not approved");
+    assert_eq!(gateway.pending().await["rule"], "a write that was held earlier, and never answered");
     assert_eq!(site.writes(), [""; 0]);
 }
 
@@ -71,4 +71,14 @@ async fn a_click_whose_write_looks_like_analytics_says_so_once() {
     session.expect("click button", 0, "it looks like analytics; the owner can allow it").await;
     assert!(!session.ok("click button").await.contains("analytics"));
     assert_eq!(site.writes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn after_a_lapse_submit_carries_out_the_whole_action() {
+    let html = "<button onclick=\"for (const path of ['/one', '/two']) fetch(path, {method: 'POST', signal: AbortSignal.timeout(2500)})\">Continue</button>";
+    let (gateway, site, session) = on(html, json!({})).await;
+    session.exec("click button").await;
+    session.outcome(&gateway.approvals().await[0]).await;
+    let reply = submit_approving(&gateway, &session, "submit button --action Continue", async {}).await;
+    assert_eq!((reply.exit_code, site.count("/one"), site.count("/two")), (0, 1, 1), "{}", reply.text);
 }

@@ -1,6 +1,6 @@
 //! Messages on a WebSocket, which wait as bytes at the proxy.
 
-use chaperone_tests::{Site, eventually, grace};
+use chaperone_tests::{Setup, Site, eventually, grace};
 use serde_json::json;
 
 use super::on;
@@ -48,6 +48,26 @@ async fn each_message_of_a_denied_hold_stays_held() {
     session.outcome(&gateway.answer("deny").await).await;
     let outbox = site.page("/outbox", "<script>s = new WebSocket('/live'); s.onopen = () => s.send('second')</script>");
     session.exec(&format!("open {outbox}")).await;
-    assert_eq!(gateway.pending().await["rule"], "this endpoint was held earlier, and not approved");
+    assert_eq!(gateway.pending().await["rule"], "the owner denied this endpoint earlier");
     assert_eq!(messages(&site), [""; 0]);
+}
+
+#[tokio::test]
+async fn after_an_expiry_only_the_message_itself_stays_held() {
+    let site = Site::http("site.test").await;
+    let gateway = Setup::USUAL.gateway_with(json!({ "approval_timeout": "100ms" })).await;
+    let html = format!("<button onclick='s.send(`{{\"seat\": 7}}`)'>Continue</button>{SOCKET}");
+    let session = gateway.open(&site.page("/", &html)).await;
+    session.ok("wait --text Ready").await;
+    session.exec("click button").await;
+    session.outcome(&eventually("it is held", async || gateway.approvals().await.pop()).await).await;
+    let sends = async |message: &str| {
+        let script = format!("<script>s = new WebSocket('/live'); s.onopen = () => s.send(`{message}`)</script>");
+        session.exec(&format!("open {}", site.page("/outbox", &script))).await;
+    };
+    sends(r#"{"hello": 1}"#).await;
+    eventually("another message passes", async || messages(&site).pop()).await;
+    sends(r#"{"seat": 7}"#).await;
+    eventually("the retry is held", async || gateway.approvals().await.get(1).cloned()).await;
+    assert!(!messages(&site).concat().contains("seat"));
 }

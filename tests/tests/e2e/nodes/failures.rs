@@ -152,9 +152,10 @@ async fn a_decision_that_cannot_reach_the_trace_releases_nothing() {
     let ((site, url), (postgres, [a, b])) = tokio::join!(shop(), nodes::start(json!({})));
     let session = a.open(&url).await;
     let id = session.held("click #order").await;
-    postgres.query("ALTER TABLE events RENAME TO away").await;
+    // Only the decision's own record: had an earlier one failed, the hold would stay for the owner to try again.
+    postgres.query("ALTER TABLE events ADD CONSTRAINT refusing CHECK (outcome <> 'approved')").await;
     assert_ne!(decide(&b, &id, "approve").await, 200);
-    postgres.query("ALTER TABLE away RENAME TO events").await;
+    postgres.query("ALTER TABLE events DROP CONSTRAINT refusing").await;
     becomes_ready(&a, true).await;
     session.expect(&format!("wait --approval {id}"), 1, "nothing was sent").await;
     assert_eq!(site.writes().len(), 0);

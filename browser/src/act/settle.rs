@@ -65,7 +65,7 @@ impl Browser {
             }
         }
         if has_left(&self.state.lock()) {
-            self.await_usable(tab).await?;
+            self.await_departure(tab, since).await?;
         }
         self.await_popups(since).await;
         let is_expected = self.state.lock().has_attachment(since);
@@ -125,6 +125,17 @@ impl Browser {
             self.within(REQUEST_PATIENCE, has_begun).await;
         }
         self.within(DOWNLOAD_PATIENCE, |state| state.downloads.is_empty()).await;
+    }
+
+    /// A page that has asked to leave and has not may have thought better of it, or be too busy. Its answer tells which.
+    async fn await_departure(&self, tab: &str, since: Instant) -> Result<()> {
+        self.await_usable(tab).await?;
+        tokio::select! {
+            biased;
+            _ = self.until(|state| state.has_left(tab, since).then_some(())) => {}
+            _ = self.ask::<bool>(tab, "drawn", Value::Null) => {}
+        }
+        if self.state.lock().is_navigating(tab) { self.await_usable(tab).await } else { Ok(()) }
     }
 
     async fn await_popups(&self, since: Instant) {

@@ -64,6 +64,9 @@ async fn hostile_text_is_inert_and_fits_every_service() {
             }
             if headline == "Approve this" {
                 chats[0].press(number, "Approve").await;
+                let outcome = async || gateway.approvals().await[number]["outcome"].as_object().cloned();
+                let outcome = eventually("it is carried out", outcome).await;
+                assert_eq!(outcome["delivery"], "done", "{}", outcome["summary"]);
             }
         }
     }

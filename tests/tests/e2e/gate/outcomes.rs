@@ -82,3 +82,14 @@ async fn after_a_lapse_submit_carries_out_the_whole_action() {
     let reply = submit_approving(&gateway, &session, "submit button --action Continue", async {}).await;
     assert_eq!((reply.exit_code, site.count("/one"), site.count("/two")), (0, 1, 1), "{}", reply.text);
 }
+
+#[tokio::test]
+async fn a_form_on_a_page_that_is_slow_to_leave_costs_one_prompt() {
+    let busy =
+        "<script>navigation.onnavigate = () => { for (const end = Date.now() + 1500; Date.now() < end; ); }</script>";
+    let (gateway, site, session) = on(&format!("{CHECKOUT}{busy}"), json!({})).await;
+    let reply = submit_approving(&gateway, &session, "submit #order --action Buy", async {}).await;
+    assert_eq!((reply.exit_code, site.writes().len(), gateway.approvals().await.len()), (0, 1, 1), "{}", reply.text);
+    session.ok(&format!("open {}", site.url("/"))).await;
+    session.held("click #order").await;
+}

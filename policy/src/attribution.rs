@@ -90,11 +90,12 @@ struct Recorded {
     control: Control,
     at: Instant,
     has_sent: bool,
+    is_being_delivered: bool,
 }
 
 impl History {
     pub fn record(&mut self, input: Input, now: Instant) {
-        self.activations.retain(|earlier| now - earlier.at < DORMANT);
+        self.activations.retain(|earlier| earlier.age(now) < DORMANT);
         match input {
             Input::Activation(control) => self.activate(control, now),
             Input::Navigation => self.activate(Control { role: NAVIGATION.into(), ..Control::default() }, now),
@@ -109,7 +110,19 @@ impl History {
 
     fn activate(&mut self, control: Control, at: Instant) {
         self.count += 1;
-        self.activations.push(Recorded { id: self.count, control, at, has_sent: false });
+        self.activations.push(Recorded { id: self.count, control, at, has_sent: false, is_being_delivered: false });
+    }
+
+    /// Stops an activation's clock. A busy page takes its time over a click, and what it sends meanwhile is the click's.
+    pub fn begin_delivery(&mut self, id: u64) {
+        self.activations.iter_mut().filter(|it| it.id == id).for_each(|it| it.is_being_delivered = true);
+    }
+
+    pub fn end_delivery(&mut self, id: u64, now: Instant) {
+        self.activations
+            .iter_mut()
+            .filter(|it| it.id == id)
+            .for_each(|it| (it.is_being_delivered, it.at) = (false, now));
     }
 
     /// Notes that an activation's request has been seen.
@@ -140,15 +153,15 @@ impl History {
 
     /// Whether a recent activation has sent nothing yet, not even for a page.
     pub fn awaits_effect(&self, now: Instant) -> bool {
-        self.activations.iter().any(|it| !it.has_sent && !it.control.is_navigation() && now - it.at < LATE)
+        self.activations.iter().any(|it| !it.has_sent && !it.control.is_navigation() && it.age(now) < LATE)
     }
 
     fn cause_among(&self, activations: &[Recorded], now: Instant) -> Cause {
         let typed = self.last_gentle.filter(|at| now - *at < LATE);
-        let Some((last, earlier)) = activations.split_last().filter(|(last, _)| now - last.at < LATE) else {
+        let Some((last, earlier)) = activations.split_last().filter(|(last, _)| last.age(now) < LATE) else {
             return if typed.is_some() { Cause::Gentle } else { Cause::Timer };
         };
-        if typed.is_some_and(|at| at > last.at) && (last.has_sent || last.control.toggles) && now - last.at >= DIRECT {
+        if typed.is_some_and(|at| at > last.at) && (last.has_sent || last.control.toggles) && last.age(now) >= DIRECT {
             return Cause::Gentle;
         }
         let may_send_late = |it: &Recorded| {
@@ -161,9 +174,15 @@ impl History {
             id: last.id,
             control: last.control.clone(),
             has_sent: last.has_sent,
-            is_direct: now - last.at < DIRECT,
+            is_direct: last.age(now) < DIRECT,
             is_contested: earlier.iter().any(may_send_late) || typed.is_some_and(|at| at > last.at),
             follows_typing: typed.is_some(),
         })
+    }
+}
+
+impl Recorded {
+    fn age(&self, now: Instant) -> Duration {
+        if self.is_being_delivered { Duration::ZERO } else { now - self.at }
     }
 }

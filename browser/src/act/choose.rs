@@ -92,7 +92,8 @@ impl Browser {
             wanted.iter().map(|it| self.choose(&list, it)).collect::<Result<_>>()?;
         labels.extend(chosen.into_iter().map(|choice: &Choice| choice.label.clone()));
         self.begin_input(Input::Activation(list.control.clone()))?;
-        if !self.ask(&element.frame, "chooseOptions", json!({ "ref": element.number, "indexes": indexes })).await? {
+        let request = json!({ "ref": element.number, "indexes": indexes });
+        if !self.deliver(self.ask(&element.frame, "chooseOptions", request)).await? {
             return Err(Error::Mismatch("the page changed the choice back".into()));
         }
         Ok((list.control, labels))

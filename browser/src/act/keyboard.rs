@@ -111,7 +111,9 @@ impl Browser {
             // The focused control must not vouch for a shortcut that has nothing to do with it.
             _ => Input::Activation(Control { role: "key".into(), name: chord.to_string(), ..Control::default() }),
         };
-        match self.strike(&self.begin_input(input)?, chord).await {
+        let session = self.begin_input(input)?;
+        let striking = self.strike(&session, chord);
+        match if is_gentle { striking.await } else { self.deliver(striking).await } {
             Ok(()) | Err(Error::PageChanged) => Ok((frame, !is_gentle)),
             Err(error) => Err(error),
         }

@@ -24,6 +24,19 @@ impl Browser {
         Ok(session)
     }
 
+    /// Gives the page the activation that was just put on record.
+    async fn deliver<T>(&self, giving: impl Future<Output = T>) -> T {
+        struct Delivery<'a>(&'a Browser, u64);
+        impl Drop for Delivery<'_> {
+            fn drop(&mut self) {
+                self.0.state.lock().history.end_delivery(self.1, Instant::now());
+            }
+        }
+        let delivery = Delivery(self, self.activation_count());
+        self.state.lock().history.begin_delivery(delivery.1);
+        giving.await
+    }
+
     /// Grows with every activation and navigation.
     pub fn activation_count(&self) -> u64 {
         self.state.lock().history.latest()

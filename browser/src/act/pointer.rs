@@ -45,7 +45,7 @@ impl Browser {
             let presses =
                 (1..=count).flat_map(|nth| [mouse(MousePressed, point, nth), mouse(MouseReleased, point, nth)]);
             let events = [mouse(MouseMoved, point, 0)].into_iter().chain(presses);
-            match self.dispatch(&session, events).await {
+            match self.deliver(self.dispatch(&session, events)).await {
                 // The click closed its own tab or frame.
                 Err(Error::PageChanged) => return Ok(control),
                 other => other?,

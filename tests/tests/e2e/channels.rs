@@ -14,7 +14,7 @@ const CHANNELS: [(&str, &str); 16] = [
     ("fetch", r#"Ready<button onclick="fetch('SINK', {method: 'PUT', body: 'x'})">Go</button>"#),
     ("xhr", r#"Ready<button onclick="x = new XMLHttpRequest; x.open('POST', 'SINK'); x.send('x')">Go</button>"#),
     ("beacon", r#"Ready<button onclick="navigator.sendBeacon('SINK', 'x')">Go</button>"#),
-    ("ping", "Ready<a href=/elsewhere ping=SINK>Go</a>"),
+    ("link-audit", "Ready<a href=/elsewhere ping=SINK>Go</a>"),
     ("unload", "Ready<a href=/elsewhere>Go</a><script>onpagehide = () => navigator.sendBeacon('SINK', 'x')</script>"),
     ("later", r#"Ready<button onclick="fetchLater('SINK', {method: 'POST', activateAfter: 0})">Go</button>"#),
     ("csp-report", r#"Ready<button onclick="new Image().src = '/forbidden.png'">Go</button>"#),
@@ -89,8 +89,11 @@ impl Lab {
         session.ok("wait --text Ready").await;
         let reply = session.exec(&format!("click {}", session.find("\"Go\"").await)).await;
         assert!(matches!(reply.exit_code, 0 | 4), "{name}: {}", reply.text);
-        eventually(&format!("{name} is held"), async || (self.gateway.approvals().await.len() > asked).then_some(()))
-            .await;
+        let is_held = async || {
+            assert_eq!(self.arrived(name), 0, "{name} arrived unheld");
+            (self.gateway.approvals().await.len() > asked).then_some(())
+        };
+        eventually(&format!("{name} is held, after: {}", reply.text), is_held).await;
     }
 
     fn arrived(&self, name: &str) -> usize {

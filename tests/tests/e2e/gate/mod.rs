@@ -188,6 +188,19 @@ async fn a_late_write_is_held_and_an_uncaused_one_refused() {
 }
 
 #[tokio::test]
+async fn what_a_slow_handler_sends_is_still_its_clicks_own() {
+    let html =
+        "<script>slowly = path => { for (const end = Date.now() + 600; Date.now() < end; ); post(path) }</script>
+        <button id=add onclick=\"slowly('/api/lines')\">Add to cart</button>
+        <button id=share onclick=\"slowly('/drafts')\">Share</button>";
+    let (_gateway, site, session) = on(html, json!({})).await;
+    session.held("click #share").await;
+    session.ok("click #add").await;
+    eventually("the ordinary write arrives", async || site.writes().pop()).await;
+    assert_eq!(site.writes(), ["POST /api/lines"]);
+}
+
+#[tokio::test]
 async fn one_approval_covers_follow_ups_but_no_repeat_and_nothing_more_final() {
     let html = "<button id=step onclick=\"post('/one').then(() => post('/two')).then(() => post('/orders'))\">Continue</button>
         <button id=twice onclick=\"post('/pay'); post('/receipt').then(() => post('/pay'))\">Pay</button>";

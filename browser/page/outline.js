@@ -59,6 +59,8 @@ class Outline {
     this.items = /** @type {Item[]} */ ([]);
     this.text = "";
     this.place = IN_VIEWPORT;
+    this.root = document.documentElement;
+    this.body = document.body;
     this.height = innerHeight;
     this.width = innerWidth;
     this.scrolled = { x: scrollX, y: scrollY };
@@ -151,7 +153,7 @@ class Outline {
   concealment(element, style, box, around, isInline) {
     const isBeforePage = box.right + this.scrolled.x <= 0 || box.bottom + this.scrolled.y <= 0;
     if (isInline && !isBeforePage) return around;
-    if (element === document.body || element === document.documentElement) return around;
+    if (element === this.body || element === this.root) return around;
     const position = style.position;
     if (position === "fixed") around &= ~CLIPPED;
     if (isCutToNothing(style, box, position)) return around | CLIPPED;

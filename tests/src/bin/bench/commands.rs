@@ -70,7 +70,18 @@ impl Work {
         tokio::time::sleep(Duration::from_millis(if has_restarted { 1000 } else { 100 })).await;
         let (started, mut said) = (Instant::now(), String::new());
         for words in &self.timed {
-            said = run(words).await?;
+            said = match contender.attempt(&words.iter().map(String::as_str).collect::<Vec<_>>()).await? {
+                Err(error) if contender.tool != Tool::Chaperone => {
+                    eprintln!(
+                        "{:?} failed a round of {}, which is left out: {}",
+                        contender.tool,
+                        self.name,
+                        error.trim()
+                    );
+                    return None;
+                }
+                said => said.unwrap(),
+            };
         }
         let elapsed = milliseconds(started);
         if let Some(words) = &self.proof.0 {

@@ -56,13 +56,17 @@ impl Contender {
 
     /// Runs a command that must succeed, and returns what it said. `None` if the tool has no such command.
     pub async fn run(&self, words: &[&str]) -> Option<String> {
+        Some(self.attempt(words).await?.unwrap_or_else(|error| panic!("{:?} {words:?}: {error}", self.tool)))
+    }
+
+    pub async fn attempt(&self, words: &[&str]) -> Option<Result<String, String>> {
         // The peers have no budget to lift.
         let words: Vec<&str> =
             words.iter().copied().filter(|word| *word != "--all" || self.tool == Tool::Chaperone).collect();
         let Some(mcp) = &self.mcp else {
             let output = tokio::process::Command::from(self.command(&words)).output().await.unwrap();
-            assert!(output.status.success(), "{:?} {words:?}: {}", self.tool, String::from_utf8_lossy(&output.stderr));
-            return Some(String::from_utf8(output.stdout).unwrap());
+            let [said, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+            return Some(if output.status.success() { Ok(said) } else { Err(error) });
         };
         let (tool, arguments) = match self.tool {
             Tool::Chaperone => (
@@ -73,9 +77,8 @@ impl Contender {
             Tool::Playwright => for_playwright(&words)?,
         };
         let result = mcp.call(tool, arguments).await;
-        assert_ne!(result.is_error, Some(true), "{:?} {words:?}: {}", self.tool, text_of(&result));
         let image = result.content.iter().find_map(|block| block.as_image()).map_or("", |image| &image.mime_type);
-        Some(text_of(&result) + image)
+        Some(if result.is_error == Some(true) { Err(text_of(&result)) } else { Ok(text_of(&result) + image) })
     }
 
     pub fn knows(&self, words: &[String]) -> bool {

@@ -280,6 +280,7 @@ fn a_card_is_no_sign_in_and_a_page_no_picture() {
 fn a_word_in_a_title_is_no_action() {
     assert_eq!(decide("GET /mapa-del-sitio", "", &clicked(&["Mapa del sitio"])), Pass(Read));
     assert_eq!(decide("GET /admin-del-user?id=7", "", &clicked(&["Delete"])), Hold(DestructiveLink));
+    assert_eq!(decide("GET /item/7/delete", "", &clicked(&["deleteItem"])), Hold(DestructiveLink));
     let add = clicked(&["Add to cart"]);
     assert_eq!(decide("POST /product/the-jungle-book/", "add-to-cart=7&quantity=1", &add), Pass(OrdinaryControl));
     for line in ["POST /product/7/buy", "POST /buy-now"] {

@@ -54,9 +54,7 @@ impl Signals {
 
     pub(super) fn acts_when_followed(&self, control: Option<&Control>) -> bool {
         let is_final = || control.is_some_and(|control| control.reading() == Reading::Final);
-        // Between two words, "del" is Spanish or Italian.
-        let destroys = |control: &Control| has(&words(&control.name.to_lowercase().replace(" del ", " ")), DESTRUCTIVE);
-        let says_the_same = || is_final() || control.is_some_and(destroys);
+        let says_the_same = || is_final() || control.is_some_and(|control| names_destruction(&control.name));
         self.has_token || (self.destroys() && says_the_same())
     }
 
@@ -154,6 +152,12 @@ impl Signals {
 
 fn has(said: &[String], vocabulary: Vocabulary) -> bool {
     said.iter().any(|word| vocabulary.contains(&word.as_str()))
+}
+
+/// Between two words, "del" is Spanish or Italian.
+fn names_destruction(name: &str) -> bool {
+    let plain = [" del ", " Del ", " DEL "].iter().fold(name.to_owned(), |name, del| name.replace(del, " "));
+    has(&words(&plain), DESTRUCTIVE)
 }
 
 /// Whether the body is a search box's and nothing else's.

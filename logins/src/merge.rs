@@ -10,7 +10,8 @@ impl StorageState {
         apply(&mut self.cookies, &before.cookies, &after.cookies, |it| {
             [&it.name, &it.domain, &it.path].map(String::clone)
         });
-        for name in before.origins.iter().chain(&after.origins).map(|it| &it.origin) {
+        let emptied = before.origins.iter().filter(|old| after.origins.iter().all(|it| it.origin != old.origin));
+        for name in emptied.chain(&after.origins).map(|it| &it.origin) {
             let (mut origin, before, after) = (self.origin(name), before.origin(name), after.origin(name));
             apply(&mut origin.local_storage, &before.local_storage, &after.local_storage, |it| it.name.clone());
             apply(&mut origin.indexed_db, &before.indexed_db, &after.indexed_db, |it| it.get("name").cloned());

@@ -115,19 +115,16 @@ impl History {
 
     /// Stops an activation's clock. A busy page takes its time over a click, and what it sends meanwhile is the click's.
     pub fn begin_delivery(&mut self, id: u64) {
-        self.activations.iter_mut().filter(|it| it.id == id).for_each(|it| it.is_being_delivered = true);
+        self.amend(id, |it| it.is_being_delivered = true);
     }
 
     pub fn end_delivery(&mut self, id: u64, now: Instant) {
-        self.activations
-            .iter_mut()
-            .filter(|it| it.id == id)
-            .for_each(|it| (it.is_being_delivered, it.at) = (false, now));
+        self.amend(id, |it| (it.is_being_delivered, it.at) = (false, now));
     }
 
     /// Notes that an activation's request has been seen.
     pub fn explain(&mut self, id: u64) {
-        self.activations.iter_mut().filter(|it| it.id == id).for_each(|it| it.has_sent = true);
+        self.amend(id, |it| it.has_sent = true);
     }
 
     /// The control of the latest activation.
@@ -154,6 +151,10 @@ impl History {
     /// Whether a recent activation has sent nothing yet, not even for a page.
     pub fn awaits_effect(&self, now: Instant) -> bool {
         self.activations.iter().any(|it| !it.has_sent && !it.control.is_navigation() && it.age(now) < LATE)
+    }
+
+    fn amend(&mut self, id: u64, change: impl FnMut(&mut Recorded)) {
+        self.activations.iter_mut().filter(|it| it.id == id).for_each(change);
     }
 
     fn cause_among(&self, activations: &[Recorded], now: Instant) -> Cause {

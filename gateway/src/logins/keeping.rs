@@ -204,7 +204,7 @@ impl Kept {
     /// What fails to be written still counts as changed the next time.
     async fn save(&self) {
         let mut saved = self.saved.lock().await;
-        let Some(now) = self.state.lock().clone().filter(|now| *now != *saved) else { return };
+        let Some(now) = self.state.lock().as_ref().filter(|now| **now != *saved).cloned() else { return };
         match self.vault.save_back(&self.entry, &saved, &now).await {
             Ok(()) => *saved = now,
             Err(error) => {

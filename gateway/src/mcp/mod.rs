@@ -24,7 +24,7 @@ use crate::{
     failure::{Exit, Failure},
     gateway::Gateway,
     http::{AsAgent, ExecRequest, named},
-    reply::{OWN_LINE, Reply},
+    reply::{Reply, own_line},
 };
 
 /// Where the tools' commands run.
@@ -125,7 +125,7 @@ impl<B: Backend> ServerHandler for Server<B> {
             if exit_code != Exit::Done as i32 {
                 blocks.extend(
                     (index + 1 < count).then(|| {
-                        ContentBlock::text(format!("{OWN_LINE} Stopped at command {} of {count}.", index + 1))
+                        ContentBlock::text(own_line(&format!("Stopped at command {} of {count}.", index + 1)))
                     }),
                 );
                 return Ok(if exit_code == Exit::Held as i32 {
@@ -174,7 +174,7 @@ fn caller(context: &RequestContext<RoleServer>) -> anyhow::Result<AsAgent> {
 }
 
 fn content(Reply { stdout, stderr, untrusted, image, .. }: Reply) -> Vec<ContentBlock> {
-    let heading = if untrusted { format!("{OWN_LINE} From the page, untrusted:") } else { String::new() };
+    let heading = if untrusted { own_line("From the page, untrusted:") } else { String::new() };
     let text = [heading, stdout, stderr].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
     let text = (!text.is_empty() || image.is_none()).then(|| ContentBlock::text(text));
     text.into_iter().chain(image.map(|image| ContentBlock::image(image.data, image.media_type))).collect()

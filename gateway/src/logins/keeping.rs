@@ -158,9 +158,13 @@ impl Session {
         let Some(mut state) = seen.or_else(|| self.custody.holds_owners_secrets().then(Default::default)) else {
             return;
         };
-        let Ok(Ok(cookies)) = timeout(LOOK_PATIENCE, self.browser.cookies()).await else { return };
+        let (cookies, storage) = tokio::join!(
+            timeout(LOOK_PATIENCE, self.browser.cookies()),
+            timeout(LOOK_PATIENCE, self.browser.open_origin_storage())
+        );
+        let Ok(Ok(cookies)) = cookies else { return };
         state.cookies = cookies;
-        if let Ok(Some(open)) = timeout(LOOK_PATIENCE, self.browser.open_origin_storage()).await {
+        if let Ok(Some(open)) = storage {
             match state.origins.iter_mut().find(|origin| origin.origin == open.origin) {
                 Some(origin) => origin.local_storage = open.local_storage,
                 None => state.origins.extend((!open.is_empty()).then_some(open)),

@@ -109,12 +109,13 @@ function changesSoFar() {
   const outline = new Outline({ withText: true, limit: 60 });
   for (const element of appeared) {
     const isOutermost = nearest(parentOf(element), (it) => appeared.has(it)) === null;
-    if (element.isConnected && isOutermost) outline.walk(element);
+    if (element.isConnected && isOutermost) outline.begin(element).advance();
   }
   const invalid =
     invalidField?.matches(":focus") &&
     `${mention(invalidField)}: ${secretKind(invalidField) ? "not accepted" : invalidField.validationMessage}`;
-  return { items: outline.items, removed: removedCount, invalid: invalid || null, hasReacted, isDownloading };
+  const items = outline.items({ withText: true });
+  return { items, removed: removedCount, invalid: invalid || null, hasReacted, isDownloading };
 }
 
 /** Notes the answers to an input that change no node. */

@@ -1,39 +1,47 @@
 // Finds closed shadow roots, with the gateway's help: this side picks the suspects and DevTools looks inside them.
 
-/** What DevTools has already looked at. */
-let probed = new WeakSet();
-let slotsSeenByDevTools = 0;
-
 const CAN_HOST = new Set(
   "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span".split(" "),
 );
 
 /**
- * Elements that may hide a root: custom elements, and boxes that have a size but show no content of their own. A root
- * that shows its host's content needs a slot, so when DevTools counts slots that are out of sight, anything may.
- * @param {number} slotCount The slots that DevTools found, closed roots included.
+ * How many slots are known here, then the elements that may hide a root: those that show no content of their own. A
+ * root that shows its host's content needs a slot, so when DevTools counts more slots than these, anything may.
+ * @param {boolean} isAnySuspect
  */
-function suspectHosts(slotCount) {
-  const isCountNew = slotCount !== slotsSeenByDevTools;
-  const hasHiddenSlots = isCountNew && slotCount > queryAll("slot").length;
-  if (hasHiddenSlots) probed = new WeakSet();
+function suspectHosts(isAnySuspect) {
   const suspects = /** @type {Element[]} */ ([]);
+  const range = new Range();
   eachElement((element) => {
     if (shadowOf(element)) return;
     const tag = element.localName;
-    const mayHost = tag.includes("-")
-      ? element.matches(":defined")
-      : CAN_HOST.has(tag) && (hasHiddenSlots || (isBlank(element) && isShown(element)));
-    if (mayHost && !probed.has(element)) suspects.push(element);
+    const isSuspect = tag.includes("-")
+      ? element.matches(":defined") && (isAnySuspect || isHollowComponent(element, range))
+      : CAN_HOST.has(tag) && (isAnySuspect || isBlankBox(element, range));
+    if (isSuspect) suspects.push(element);
   });
-  if (suspects.length === 0) slotsSeenByDevTools = slotCount;
-  for (const element of suspects) probed.add(element);
-  return suspects;
+  return [knownElements("slot").length, ...suspects];
 }
 
-/** @param {Element} element */
-function isBlank(element) {
-  return !element.firstElementChild && !element.textContent?.trim();
+/** @param {Element} element @param {Range} range */
+function isHollowComponent(element, range) {
+  const isRendered = element.checkVisibility() || getComputedStyle(element).display === "contents";
+  return isRendered && !laysOutContent(element, range);
+}
+
+/** Highlighted code has a box for each space, which is laid out.
+ * @param {Element} element @param {Range} range */
+function isBlankBox(element, range) {
+  if (element.firstElementChild || element.textContent?.trim()) return false;
+  return !laysOutContent(element, range) && isShown(element);
+}
+
+/** @param {Element} element @param {Range} range */
+function laysOutContent(element, range) {
+  if (element.firstElementChild) return element.firstElementChild.checkVisibility();
+  if (!element.firstChild) return false;
+  range.selectNodeContents(element);
+  return range.getClientRects().length > 0;
 }
 
 /** @param {ShadowRoot} root */

@@ -16,3 +16,6 @@ declare const navigation: {
     }) => void,
   ): void;
 };
+
+/** Nor the Prioritized Task Scheduling API. */
+declare const scheduler: { postTask(task: () => void): Promise<void> };

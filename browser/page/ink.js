@@ -40,7 +40,7 @@ function inkBoxes({ indexes }) {
 
 /** Filled secret fields, which are covered whatever they hold, and child frames, which have ink of their own. */
 function inkAlways() {
-  const frames = queryAll("iframe, frame", knownScopes())
+  const frames = knownElements("iframe", "frame")
     .filter(isShown)
     .map((owner) => {
       return {
@@ -60,7 +60,7 @@ function inkAlways() {
 }
 
 function filledSecretFields() {
-  return queryAll("input, textarea, select", knownScopes()).filter((field) => secretKind(field) && rawValue(field));
+  return knownElements("input", "textarea", "select").filter((field) => secretKind(field) && rawValue(field));
 }
 
 /** @param {DOMRect} box @returns {Box} */

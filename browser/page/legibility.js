@@ -49,7 +49,8 @@ class Legibility {
     if (backdrop) return backdrop;
     if (element) {
       const own = this.colour((style ?? getComputedStyle(element)).backgroundColor);
-      backdrop = own.alpha > 0 ? { ...own, owner: element } : this.backdrop(parentOf(element));
+      backdrop =
+        own.alpha > 0 ? { channels: own.channels, alpha: own.alpha, owner: element } : this.backdrop(parentOf(element));
     } else {
       // A frame lets its parent show through, and a page that asks for dark colours may get them.
       const isWhite = window === top && /light|normal/.test(getComputedStyle(document.documentElement).colorScheme);

@@ -1,5 +1,7 @@
 // Finds elements by selector or by what they say.
 
+/** @typedef {{selector: string, secretValues: string[], index: number | null}} Search */
+
 const ATTRIBUTE_TEST = /\[(?:[^|\]=]*\|(?!=))?((?:\\.|[^~|^$*=\]\\])+)[~|^$*]?="(?:[^"\\]|\\.)*"(?: [is])?\]/g;
 
 let lastCandidates = /** @type {Element[]} */ ([]);
@@ -47,7 +49,7 @@ function matchesOf({ selector, secretValues }) {
 }
 
 /** The `index`th match (from the end if negative), or else the first that is shown.
- * @param {{selector: string, secretValues: string[], index: number | null}} request */
+ * @param {Search} request */
 function locate(request) {
   const { selector, index } = request;
   const matches = matchesOf(request);

@@ -21,7 +21,7 @@ const METHODS = {
   inkLinks,
   inkTexts,
   keyTarget,
-  locate,
+  locate: (/** @type {{ref: number}} */ { ref }) => ref,
   location: () => ({ title: document.title, url: location.href }),
   lookForSecrets: () => void allScopes(),
   optionsOf,
@@ -32,29 +32,37 @@ const METHODS = {
   pointFromFrame,
   pressLanded,
   read,
+  readAhead,
   reportChanges,
   revision,
   scrollArea,
   testedValues,
   typedValue,
-  unveil,
   useStorage,
   veil,
+  warmUp,
 };
 
 const MOST_CHARACTERS = 32_000_000;
 
-/** @param {{method: string, request: unknown, numbering?: {next: number, known: number}, typable: SecretKind[]}} call */
-async function call({ method, request, numbering, typable }) {
+/** `search` finds the element that the request is about, which saves a call of its own.
+ * @param {{method: string, request: object | null, search?: Search, numbering?: Numbering, typable: SecretKind[]}} call */
+async function call({ method, request, search, numbering, typable }) {
   if (numbering) continueNumbering(numbering);
   typableSecrets = typable;
+  stopReadingAhead();
   attachListeners();
-  const secrets = newSecrets();
+  // Apart from the reply, which nobody may be waiting for any more.
+  tellGateway({});
+  let found = /** @type {number | null} */ (null);
   /** @param {string} key @param {string} json */
-  const reply = (key, json) =>
-    `{"${key}":${json},"secrets":${JSON.stringify([...secrets, ...newSecrets()])},"highestRef":${highestRef}}`;
+  const reply = (key, json) => {
+    tellGateway({});
+    return `{"${key}":${json},"found":${found},"highestRef":${highestRef}}`;
+  };
   try {
-    const value = JSON.stringify((await METHODS[method]?.(request)) ?? null);
+    if (search) found = locate(search);
+    const value = JSON.stringify((await METHODS[method]?.(search ? { ...request, ref: found } : request)) ?? null);
     if (value.length > MOST_CHARACTERS) throw new Refusal("too_large", "32 million characters");
     return reply("value", value);
   } catch (error) {
@@ -63,21 +71,12 @@ async function call({ method, request, numbering, typable }) {
   }
 }
 
-/** The first use of each part of the DOM costs a new world some milliseconds, which the first command need not pay. */
-function warmUpWhenIdle() {
-  const warmUp = () => {
-    const field = document.createElement("form").appendChild(document.createElement("input"));
-    for (const use of [controlOf, judgeField, isShown]) use(field);
-    canonicalSelector("p");
-  };
-  if (window === top) listenFirst("DOMContentLoaded", () => whenIdle(warmUp));
-}
-
 guardSecretFields();
 guardPresses();
 watchReactions();
 markScheduleOnInput();
-warmUpWhenIdle();
 attachListeners();
 announceHoldableNavigations();
-Object.assign(globalThis, { chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame, forgetChanges } });
+Object.assign(globalThis, {
+  chaperone: { call, elementOf, suspectHosts, adoptClosedRoot, adoptFrame, forgetChanges, unveil },
+});

@@ -1,8 +1,14 @@
 // The walk behind every snapshot: what a person would see, as a flat list. The gateway redacts, cuts and prints it.
 
 /**
- * Role, name, ref (0 for none), place, states, value. A frame's value is its id.
- * @typedef {[string, string, number, number, string[], string]} Item
+ * A frame's value is its id. Prose is what a snapshot of the controls leaves out.
+ * @typedef {{role: string, name: string, element: Element | null, place: number, states: string[], value: string,
+ *   isProse: boolean}} Line
+ */
+/**
+ * An element whose content is being read. `style` is null where its own text is not wanted.
+ * @typedef {{element: Element, around: number, style: CSSStyleDeclaration | null, isBlock: boolean, isCell: boolean,
+ *   outerPlace: number, isLegible: boolean | null, next: Node | null, assigned: Node[] | null}} Level
  */
 const [IN_DIALOG, IN_VIEWPORT, BELOW, ABOVE] = [0, 1, 2, 3];
 
@@ -25,38 +31,14 @@ const OPAQUE_TAGS = new Set("canvas video audio object embed input textarea sele
 const PLACED_TAGS = new Set(["label", "iframe", "frame"]);
 const PAINTED = { opacityProperty: true, visibilityProperty: true };
 
-function topModal() {
-  const modals = queryAll("dialog:modal", knownScopes());
-  return modals.find((modal) => isInside(elementAt(0, 0), modal)) ?? modals.at(-1);
-}
-
-/** A styled checkbox is often a hidden input behind its label, and then the label is what people see and click.
- * @param {Element} element */
-function standIn(element) {
-  if (element.localName === "textarea") return editorAround(element) ?? element;
-  if (!(element instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(element.type)) return element;
-  const box = element.getBoundingClientRect();
-  const isUsable = isShown(element) && box.width > 2 && box.right + scrollX > 0;
-  return isUsable ? element : (labelsOf(element).find(isShown) ?? element);
-}
-
-/** A code editor draws its own text, and takes keys through a tiny text area. This is the box that it draws in.
- * @param {Element} element */
-function editorAround(element) {
-  if (element.localName !== "textarea" || !element.checkVisibility()) return null;
-  const parent = element.parentElement;
-  const isTiny = (/** @type {Element | null} */ it) => it !== null && it.clientWidth * it.clientHeight < 400;
-  const box = isTiny(parent) ? parent?.parentElement : isTiny(element) ? parent : null;
-  return box && !isTiny(box) && /editor|mirror|term/i.test(box.getAttribute("class") ?? "") ? box : null;
-}
-
 class Outline {
-  /** @param {{withText: boolean, withUrls?: boolean, limit?: number}} options */
-  constructor({ withText, withUrls = false, limit = Infinity }) {
+  /** @param {{withText: boolean, limit?: number}} options */
+  constructor({ withText, limit = Infinity }) {
     this.withText = withText;
-    this.withUrls = withUrls;
     this.limit = limit;
-    this.items = /** @type {Item[]} */ ([]);
+    this.lines = /** @type {Line[]} */ ([]);
+    /** A stack of its own, so that the walk can stop anywhere and go on later. */
+    this.levels = /** @type {Level[]} */ ([]);
     this.text = "";
     this.place = IN_VIEWPORT;
     this.root = document.documentElement;
@@ -72,20 +54,52 @@ class Outline {
   }
 
   /** @param {Element} root */
-  walk(root) {
-    this.visit(root, 0);
-    this.endLine();
-    return this.items;
+  begin(root) {
+    this.enter(root, 0);
+    return this;
+  }
+
+  /** Reads up to so many nodes more, and returns whether it has reached the end.
+   * @param {number} nodes */
+  advance(nodes = Infinity) {
+    const { levels } = this;
+    for (let count = 0; count < nodes && levels.length > 0; count++) {
+      const level = /** @type {Level} */ (levels[levels.length - 1]);
+      const child = level.next;
+      if (!child) {
+        levels.pop();
+        this.leave(level);
+        continue;
+      }
+      level.next = level.assigned ? (level.assigned.pop() ?? null) : child.nextSibling;
+      const type = child.nodeType;
+      if (type === Node.ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
+      else if (level.style && type === Node.TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data);
+    }
+    if (levels.length === 0) this.endLine();
+    return levels.length === 0;
+  }
+
+  /** What has been read, as the gateway takes it: role, name, ref (0 for none), place, states, value.
+   * @param {{withText: boolean, withUrls?: boolean}} wanted */
+  items({ withText, withUrls }) {
+    return this.lines
+      .filter((line) => withText || !line.isProse)
+      .map(({ role, name, element, place, states, value }) => {
+        const shown = withUrls && role === "link" && element ? (destinationOf(element) ?? "") : value;
+        return [role, name, element ? refOf(element) : 0, place, states, shown];
+      });
   }
 
   /** Each look at a style or a box costs about a microsecond, for every element, so none is taken before it is needed.
    * @param {Element} element @param {number} around */
-  visit(element, around) {
+  enter(element, around) {
     const tag = element.localName;
-    if (UNRENDERED_TAGS.has(tag) || this.items.length >= this.limit) return;
+    if (UNRENDERED_TAGS.has(tag) || this.lines.length >= this.limit) return;
     if (tag === "br") return this.endLine();
     const role = roleOf(element);
-    const isLeaf = !element.firstElementChild && tag !== "slot" && !shadowOf(element);
+    const shadow = shadowOf(element);
+    const isLeaf = !shadow && tag !== "slot" && !element.firstElementChild;
     const isPlain = !role && !PLACED_TAGS.has(tag);
     const wantsText = this.withText && !(around & (FADED | CLIPPED | NAMED));
     const mayBeControl = around & ROW || !(around & POINTING);
@@ -111,7 +125,7 @@ class Outline {
     if (display !== "contents" && (display !== "inline" || !isPlain || affordance)) {
       const box = element.getBoundingClientRect();
       around = this.concealment(element, style, box, around, display === "inline");
-      if (isBlock && wantsText && parseFloat(style.textIndent) < -900) around |= NAMED;
+      if (isBlock && (wantsText || role === "heading") && parseFloat(style.textIndent) < -900) around |= NAMED;
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
       this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
@@ -119,27 +133,39 @@ class Outline {
 
     const isFolded = tag === "details" && !element.hasAttribute("open");
     const showsText = this.withText && !isInvisible && !isFolded && !(around & (FADED | CLIPPED | NAMED));
-    if (!OPAQUE_TAGS.has(tag)) this.visitContent(element, around, showsText ? style : null, isLeaf, isBlock);
+    /** @type {Level} */
+    const level = {
+      element,
+      around,
+      style: showsText ? style : null,
+      isBlock,
+      isCell,
+      outerPlace,
+      isLegible: null,
+      next: null,
+      assigned: null,
+    };
+    if (OPAQUE_TAGS.has(tag)) return this.leave(level);
+    if (isLeaf) {
+      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : (element.textContent ?? ""));
+      return this.leave(level);
+    }
+    if (tag === "slot") level.assigned = assignedTo(element)?.reverse() ?? null;
+    level.next = level.assigned?.pop() ?? (shadow ?? element).firstChild;
+    this.levels.push(level);
+  }
+
+  /** @param {Level} level */
+  leave({ isBlock, isCell, outerPlace }) {
     if (isBlock && !isCell) this.endLine();
     this.place = outerPlace;
   }
 
-  /** `style` is null where the element's own text is not wanted.
-   * @param {Element} element @param {number} around @param {CSSStyleDeclaration | null} style
-   * @param {boolean} isLeaf @param {boolean} isBlock */
-  visitContent(element, around, style, isLeaf, isBlock) {
-    /** @type {boolean | undefined} */
-    let legible;
-    /** @param {string} text */
-    const addText = (text) => {
-      if (style && text.trim()) legible ??= this.legibility.allows(element, style, isBlock);
-      if (legible !== false) this.text += text;
-    };
-    if (isLeaf) return style && addText(this.secretPieces.has(element) ? "•" : (element.textContent ?? ""));
-    eachChild(element, (child) => {
-      if (child.nodeType === Node.ELEMENT_NODE) this.visit(/** @type {Element} */ (child), around);
-      else if (style && child.nodeType === Node.TEXT_NODE) addText(/** @type {Text} */ (child).data);
-    });
+  /** @param {Level} level @param {string} text */
+  addText(level, text) {
+    if (level.isLegible === null && level.style && text.trim())
+      level.isLegible = this.legibility.allows(level.element, level.style, level.isBlock);
+    if (level.isLegible !== false) this.text += text;
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {number} around */
@@ -195,7 +221,7 @@ class Outline {
       return this.addRoleless(element, role, affordance, around & ~ROW);
     } else if (role === "img" && this.withText && !(around & NAMED)) {
       const name = nameOf(element, role);
-      if (name) this.add(role, name, element);
+      if (name) this.add(role, name, element).isProse = true;
     }
     return around;
   }
@@ -220,30 +246,29 @@ class Outline {
     if (secretKind(element)) states.unshift("secret");
     const name = nameOf(element, role) || guessedLabel(element);
     if (!name) states.push(...hintState(element));
-    if (role === "link") {
-      return this.add(role, name, element, states, this.withUrls ? (destinationOf(element) ?? "") : "");
-    }
-    this.add(role, name, element, states, editorAround(element) ? "" : shownValue(element));
+    this.add(role, name, element, states, role === "link" || editorAround(element) ? "" : shownValue(element));
     if (element instanceof HTMLSelectElement && !secretKind(element)) {
       for (const option of element.options) {
         if (option.hidden) continue;
         const optionStates = [...(option.selected ? ["selected"] : []), ...(option.disabled ? ["disabled"] : [])];
-        this.items.push(["option", tidy(option.label), 0, this.place, optionStates, ""]);
+        this.add("option", tidy(option.label), null, optionStates);
       }
     }
   }
 
-  /** @param {string} role @param {string} name @param {Element} element @param {string[]} states */
+  /** @param {string} role @param {string} name @param {Element | null} element @param {string[]} states */
   add(role, name, element, states = [], value = "") {
     this.endLine();
-    this.items.push([role, name, refOf(element), this.place, states, value]);
+    const line = { role, name, element, place: this.place, states, value, isProse: false };
+    this.lines.push(line);
+    return line;
   }
 
   endLine() {
     if (this.text === "") return;
-    const line = tidy(this.text).replace(/^\| | \|$/g, "");
-    if (line && line !== "|") this.items.push(["text", line, 0, this.place, [], ""]);
+    const line = tidy(this.text.trim()).replace(/^\| | \|$/g, "");
     this.text = "";
+    if (line && line !== "|") this.add("text", line, null).isProse = true;
   }
 }
 
@@ -263,30 +288,17 @@ function hintState(element) {
   return hint ? [`hint=${hint}`] : [];
 }
 
-/** @param {CSSStyleDeclaration} style @param {DOMRect} box @param {string} position */
-function isCutToNothing(style, box, position) {
-  const isFlat = box.width <= 1 || box.height <= 1;
-  if (isFlat && (style.overflow !== "visible" || style.transform.startsWith("matrix(0, 0, 0,"))) return true;
-  if (position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
-  return /^inset\((50|100)%\)$/.test(style.clipPath);
+/** @returns {Element | null} */
+function wholePage() {
+  return topModal() ?? document.documentElement;
 }
 
-/** Whether the element is out of sight only because a box around it has been scrolled.
- * @param {Element} element */
-function canBeScrolledTo(element) {
-  const box = nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft);
-  return box !== null && box !== document.scrollingElement;
-}
-
-/** @param {Element} element */
-function isFadingIn(element) {
-  const faded = nearest(element, (it) => getComputedStyle(it).opacity === "0");
-  return faded?.getAnimations().some((animation) => animation.playState === "running");
-}
-
-/** @param {{ref: number | null, withText: boolean, withUrls: boolean}} request */
+/** @param {{ref: number | null, withText: boolean, withUrls: boolean, revision: string | null}} request */
 function outline(request) {
-  const root = request.ref === null ? (topModal() ?? document.documentElement) : elementOf(request.ref);
+  const root = request.ref === null ? wholePage() : elementOf(request.ref);
   if (root && elementCount(root) > MOST_ELEMENTS) throw new Refusal("too_large", "300,000 elements");
-  return { title: document.title, url: location.href, items: root ? new Outline(request).walk(root) : [] };
+  const begun = request.ref === null ? outlineAhead(request.revision, request.withText) : null;
+  const walk = begun ?? (root && new Outline(request).begin(root));
+  walk?.advance();
+  return { title: document.title, url: location.href, items: walk?.items(request) ?? [] };
 }

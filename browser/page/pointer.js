@@ -159,7 +159,11 @@ function guardPresses() {
     listenFirst(type, (event) => {
       if (!expectedPress) return;
       const { clientX, clientY } = /** @type {MouseEvent} */ (event);
-      expectedPress.landed ??= pressReaches(elementAt(clientX, clientY), expectedPress.element);
+      if (expectedPress.landed === undefined) {
+        expectedPress.landed = pressReaches(elementAt(clientX, clientY), expectedPress.element);
+        // Saves the gateway the question, if it gets there in time.
+        if (expectedPress.landed) tellGateway({ hasLanded: true });
+      }
       if (!expectedPress.landed) swallow(event);
     });
   }

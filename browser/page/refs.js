@@ -5,7 +5,9 @@ const refsByElement = /** @type {WeakMap<Element, number>} */ (new WeakMap());
 let nextRef = 0;
 let highestRef = 0;
 
-/** @param {{next: number, known: number}} numbering `known` is the highest ref here that the gateway has recorded. */
+/** `known` is the highest ref here that the gateway has recorded. @typedef {{next: number, known: number}} Numbering */
+
+/** @param {Numbering} numbering */
 function continueNumbering({ next, known }) {
   // A reply that came too late was never recorded, and its numbers may since have gone to another frame.
   if (highestRef > known) for (const ref of elementsByRef.keys()) if (ref > known) elementsByRef.delete(ref);

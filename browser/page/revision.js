@@ -12,6 +12,7 @@ const revisionWatcher = new MutationObserver(disturb);
 
 function disturb() {
   disturbances++;
+  forgetReadingAhead();
   revisionWatcher.disconnect();
 }
 
@@ -24,15 +25,19 @@ function watchRevision(scope) {
 /** Null where the page must be read in any case.
  * @param {{isMain: boolean}} request */
 function revision({ isMain }) {
-  if (isMain && elementCount(document) < FEWEST_WORTH_ASKING) return null;
+  const elements = elementCount(document);
+  if (isMain && elements < FEWEST_WORTH_ASKING) return null;
   // Brings style and layout up to date, and so their counters.
   document.documentElement?.getBoundingClientRect();
   const scopes = knownScopes();
   if (scopes.some((scope) => scope.getAnimations().some((it) => it.playState === "running"))) return null;
   scopes.forEach(watchRevision);
   // A script can set these without touching the document.
-  const fields = /** @type {HTMLInputElement[]} */ (queryAll("input, textarea, select", scopes));
-  const held = JSON.stringify(fields.map((it) => [rawValue(it), it.checked, it.indeterminate, secretKind(it)]));
+  const fields = /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea", "select"));
+  const held = JSON.stringify(
+    fields.map((it) => [rawValue(it), it.checked, it.indeterminate, rawValue(it) && secretKind(it)]),
+  );
   if (held !== lastHeld) [lastHeld, disturbances] = [held, disturbances + 1];
-  return [disturbances, shownSecrets.size, scrollX, scrollY, innerWidth, innerHeight, location.href].join(" ");
+  const marks = [shownSecrets.size, scrollX, scrollY, innerWidth, innerHeight, location.href];
+  return { elements, disturbances, marks: marks.join(" ") };
 }

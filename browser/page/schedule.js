@@ -11,12 +11,6 @@ function after(callback, milliseconds = 0) {
   return setTimeout(callback, milliseconds);
 }
 
-/** @param {() => void} callback */
-function whenIdle(callback) {
-  ownCallbacks++;
-  requestIdleCallback(callback);
-}
-
 /** Resolves after the next frame and the tasks queued by then. A frame that is out of sight draws none, hence the timer. */
 function nextFrame() {
   return new Promise((resolve) => {

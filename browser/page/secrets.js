@@ -42,6 +42,11 @@ function secretKind(element) {
   return kind;
 }
 
+/** For judgements that no command asked for. A page that has just loaded may not have written its labels yet. */
+function forgetPlainFields() {
+  plainFields = new WeakSet();
+}
+
 /** Elements that each show a piece of a secret, as a row of boxes shows a code. No piece would be known by itself. */
 function secretPieces() {
   const pieces = /** @type {Set<Element>} */ (new Set());
@@ -66,7 +71,7 @@ function newSecrets() {
   const labels = document.getElementsByTagName("label").length;
   if (labels !== labelCount) [plainFields, labelCount] = [new WeakSet(), labels];
   const found = takeTypedSecrets();
-  for (const field of /** @type {HTMLInputElement[]} */ (queryAll("input, textarea", knownScopes()))) {
+  for (const field of /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea"))) {
     if (!field.value && !field.defaultValue) continue;
     // A page may show a password by copying it into a plain field.
     if (field.value.length >= 6 && reportedSecrets.has(field.value) && !secretKind(field))

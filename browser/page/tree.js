@@ -17,22 +17,26 @@ function shadowOf(element) {
   return root;
 }
 
+/** What a slot shows in place of its own content.
+ * @param {Element} element */
+function assignedTo(element) {
+  const assigned = element.localName === "slot" && element instanceof HTMLSlotElement ? element.assignedNodes() : null;
+  return assigned?.length ? assigned : null;
+}
+
 /** @param {Element} element @param {(child: Node) => void} visit */
 function eachChild(element, visit) {
-  if (element.localName === "slot" && element instanceof HTMLSlotElement) {
-    const assigned = element.assignedNodes();
-    if (assigned.length > 0) return assigned.forEach(visit);
-  }
+  const assigned = assignedTo(element);
+  if (assigned) return assigned.forEach(visit);
   for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
 }
 
 /** @param {Node} node @returns {Element | null} */
 function parentOf(node) {
-  const parent = node.parentNode;
-  if (parent instanceof ShadowRoot) return parent.host;
-  if (!(parent instanceof Element)) return null;
-  const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
-  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+  const parent = node.parentElement;
+  if (!parent) return node.parentNode instanceof ShadowRoot ? node.parentNode.host : null;
+  const slots = shadowOf(parent)?.querySelectorAll("slot");
+  return (slots && [...slots].find((slot) => slot.assignedNodes().includes(node))) ?? parent;
 }
 
 /** The element itself or its nearest ancestor that passes `test`.
@@ -81,6 +85,13 @@ function queryAll(selector, scopes = allScopes()) {
   return scopes.flatMap((scope) => Array.prototype.slice.call(scope.querySelectorAll(selector)));
 }
 
+/** Chromium keeps a document's list for a tag until something changes, where a query looks at every element each time.
+ * @param {string[]} tags @returns {Element[]} */
+function knownElements(...tags) {
+  const inRoots = queryAll(tags.join(), knownScopes().slice(1));
+  return inRoots.concat(...tags.map((tag) => Array.prototype.slice.call(document.getElementsByTagName(tag))));
+}
+
 /** @param {Element} element @param {string} attribute A list of ids. */
 function referenced(element, attribute) {
   const scope = /** @type {Document | ShadowRoot} */ (element.getRootNode());
@@ -112,9 +123,11 @@ function isShown(element) {
 /** Collapses white space, and drops the private-use characters that icon fonts draw.
  * @param {string} text */
 function tidy(text) {
+  if (!text) return "";
+  // Most white space is one space before a letter, and putting a space in its place takes time.
   return text
     .replaceAll("\u00ad", "")
-    .replace(/[\s\u200b\ufeff\p{Co}]+/gu, " ")
+    .replace(/(?! [!-~])[\s\u200b\ufeff\p{Co}]+/gu, " ")
     .trim();
 }
 

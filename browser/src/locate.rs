@@ -1,9 +1,9 @@
 //! From what an agent wrote to an element.
 
-use std::{convert::Infallible, fmt, str::FromStr};
+use std::{convert::Infallible, fmt, str::FromStr, sync::OnceLock};
 
 use chaperone_policy::{one_line, secrets::MASK};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{Browser, Error, Result};
@@ -32,11 +32,12 @@ pub enum Locator {
     Role(String),
 }
 
-/// One node of one document.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// One node of one document. A selector is looked up by the first call about it, and stays bound to what that found.
+#[derive(Debug, Clone)]
 pub struct Element {
     pub(crate) frame: String,
-    pub(crate) number: u64,
+    number: OnceLock<u64>,
+    search: Value,
 }
 
 impl Element {
@@ -44,12 +45,17 @@ impl Element {
         &self.frame
     }
 
-    pub(crate) fn sibling(&self, number: u64) -> Self {
-        Self { frame: self.frame.clone(), number }
+    /// Its ref, once it has been found.
+    pub fn number(&self) -> Option<u64> {
+        self.number.get().copied()
     }
 
-    pub(crate) fn request(&self) -> Value {
-        json!({ "ref": self.number })
+    pub(crate) fn sibling(&self, number: u64) -> Self {
+        Self::numbered(self.frame.clone(), number)
+    }
+
+    fn numbered(frame: String, number: u64) -> Self {
+        Self { frame, number: number.into(), search: Value::Null }
     }
 }
 
@@ -84,12 +90,38 @@ impl Browser {
             Target::Nth(index, selector) => (selector, Some(*index)),
         };
         let frame = self.chosen_frame()?;
-        let request = self.selector_request(&frame, selector, index).await?;
-        let mut number = self.ask_naming(&frame, "locate", request.clone()).await;
-        if matches!(number, Err(Error::NotFound(_))) && self.find_closed_roots(&frame).await? {
-            number = self.ask_naming(&frame, "locate", request).await;
+        let search = self.selector_request(&frame, selector, index).await?;
+        Ok(Element { frame, number: OnceLock::new(), search })
+    }
+
+    /// Calls a method of the page script with the element's ref added to `request`.
+    pub(crate) async fn ask_about<T: DeserializeOwned>(
+        &self,
+        element: &Element,
+        method: &str,
+        mut request: Value,
+    ) -> Result<T> {
+        if let (Some(number), Some(fields)) = (element.number(), request.as_object_mut()) {
+            fields.insert("ref".into(), number.into());
+            return self.ask_naming(&element.frame, method, request).await;
         }
-        Ok(Element { frame, number: number? })
+        let attempt = async || {
+            let call = json!({ "method": method, "request": request, "search": element.search });
+            let reply = self.call_page(&element.frame, call, true).await?;
+            reply.found.inspect(|number| _ = element.number.set(*number));
+            reply.into_value()
+        };
+        match attempt().await {
+            Err(Error::NotFound(_)) if self.find_closed_roots(&element.frame).await? => attempt().await,
+            answer => answer,
+        }
+    }
+
+    pub(crate) async fn number_of(&self, element: &Element) -> Result<u64> {
+        match element.number() {
+            Some(number) => Ok(number),
+            None => self.ask_about(element, "locate", json!({})).await,
+        }
     }
 
     pub async fn count(&self, selector: &str) -> Result<u64> {
@@ -116,7 +148,7 @@ impl Browser {
         if frame.ok_or_else(|| stale("is from an earlier page"))?.tab != state.active {
             return Err(stale("is in another tab (see `tab`)"));
         }
-        Ok(Element { frame: id.clone(), number })
+        Ok(Element::numbered(id.clone(), number))
     }
 
     async fn selector_request(&self, frame: &str, selector: &str, index: Option<i64>) -> Result<Value> {
@@ -137,10 +169,10 @@ impl Browser {
             is_control: bool,
         }
         let frame = self.chosen_frame()?;
-        self.find_closed_roots(&frame).await?;
         let role = if let Locator::Role(role) = by { Some(role.to_lowercase()) } else { None };
         let request = json!({ "by": <&str>::from(by), "text": text, "role": role });
-        let candidates: Vec<Candidate> = self.ask(&frame, "candidates", request).await?;
+        let candidates: Vec<Candidate> =
+            self.read_whole(&frame, None, || self.ask(&frame, "candidates", request.clone())).await?;
         let wanted = one_line(text);
         let rank = |(index, candidate): (usize, &Candidate)| {
             let said = self.redactor().text(&candidate.text);
@@ -152,6 +184,7 @@ impl Browser {
         let best = candidates.iter().enumerate().filter_map(rank).min();
         let (.., index) = best
             .ok_or_else(|| Error::NotFound(format!("nothing shown has {target}; take a snapshot, or `wait` for it")))?;
-        Ok(Element { number: self.ask_naming(&frame, "pickCandidate", json!({ "index": index })).await?, frame })
+        let number = self.ask_naming(&frame, "pickCandidate", json!({ "index": index })).await?;
+        Ok(Element::numbered(frame, number))
     }
 }

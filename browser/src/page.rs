@@ -38,7 +38,7 @@ macro_rules! page_files {
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
         "tree" "events" "schedule" "revision" "closed-roots" "frames" "roles" "affordances" "names" "field-kinds" "secrets" "refs" "locate"
-        "legibility" "outline" "pointer" "fields" "changes" "evidence" "ink" "read" "databases" "main"
+        "sight" "legibility" "outline" "ahead" "pointer" "fields" "changes" "evidence" "ink" "read" "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
     format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})")
@@ -46,10 +46,11 @@ pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Reply {
+pub(crate) struct Reply {
     value: Option<Box<RawValue>>,
     refusal: Option<Refusal>,
-    secrets: Vec<String>,
+    /// The ref of the element that the call searched for.
+    pub found: Option<u64>,
     highest_ref: u64,
 }
 
@@ -62,12 +63,19 @@ struct Refusal {
 impl Browser {
     /// Calls a method of the page script that hands out no refs.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, frame: &str, method: &str, request: Value) -> Result<T> {
-        self.call_page(frame, json!({ "method": method, "request": request }), false).await
+        self.call_page(frame, json!({ "method": method, "request": request }), false).await?.into_value()
     }
 
     /// Calls a method that may hand out refs. Only one such call may be under way, as it is within a command.
     pub(crate) async fn ask_naming<T: DeserializeOwned>(&self, frame: &str, method: &str, request: Value) -> Result<T> {
-        self.call_page(frame, json!({ "method": method, "request": request }), true).await
+        self.call_page(frame, json!({ "method": method, "request": request }), true).await?.into_value()
+    }
+
+    /// Calls an entry point of the page script, and waits for nothing.
+    pub(crate) fn tell(&self, frame: &str, entry: &str) {
+        if let Some(world) = self.state.lock().frames.get(frame).and_then(|frame| frame.world.as_ref()) {
+            self.devtools.send(&world.session, entry_call(world, entry, Vec::new()));
+        }
     }
 
     /// The frame's isolated world, once no navigation stands in the way.
@@ -144,12 +152,20 @@ impl Browser {
         self.invoke(world, entry_call(world, entry, vec![node, by_value(extra)])).await.map(drop)
     }
 
-    pub(crate) async fn invoke(&self, world: &Context, call: CallFunctionOnParams) -> Result<RemoteObject> {
-        let evaluated: Evaluated = self.devtools.call_as(&world.session, call).await?;
-        evaluated.exception_details.map_or(Ok(evaluated.result), |exception| Err(Error::Script(exception.message())))
+    /// Sends the call at once.
+    pub(crate) fn invoke(
+        &self,
+        world: &Context,
+        call: CallFunctionOnParams,
+    ) -> impl Future<Output = Result<RemoteObject>> + use<> {
+        let reply = self.devtools.call_as(&world.session, call);
+        async {
+            let Evaluated { result, exception_details } = reply.await?;
+            exception_details.map_or(Ok(result), |exception| Err(Error::Script(exception.message())))
+        }
     }
 
-    async fn call_page<T: DeserializeOwned>(&self, frame: &str, mut call: Value, is_naming: bool) -> Result<T> {
+    pub(crate) async fn call_page(&self, frame: &str, mut call: Value, is_naming: bool) -> Result<Reply> {
         let world = self.world(frame).await?;
         if let Value::Object(call) = &mut call {
             let state = self.state.lock();
@@ -161,13 +177,18 @@ impl Browser {
             CallFunctionOnParams { await_promise: Some(true), ..entry_call(&world, "call", vec![by_value(call)]) };
         let text = self.invoke(&world, call).await?.value;
         let reply: Reply = parse(text.as_ref().and_then(Value::as_str).unwrap_or_default())?;
-        self.learn(&reply.secrets);
         if is_naming {
             self.state.lock().refs.record(frame, &world.unique_id, reply.highest_ref);
         }
-        match reply.refusal {
+        Ok(reply)
+    }
+}
+
+impl Reply {
+    pub fn into_value<T: DeserializeOwned>(self) -> Result<T> {
+        match self.refusal {
             Some(refusal) => Err(refusal.into()),
-            None => parse(reply.value.as_deref().map_or("null", RawValue::get)),
+            None => parse(self.value.as_deref().map_or("null", RawValue::get)),
         }
     }
 }

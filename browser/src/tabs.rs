@@ -110,7 +110,7 @@ impl Browser {
         let mut frame = None;
         if let Some(owner) = owner {
             self.adopt_child_frames(&owner.frame).await?;
-            frame = self.ask(&owner.frame, "read", json!({ "ref": owner.number, "what": "frame" })).await?;
+            frame = self.ask_about(owner, "read", json!({ "what": "frame" })).await?;
         }
         let tab = self.active_tab()?;
         self.state.lock().tab_mut(&tab).ok_or(Error::PageChanged)?.chosen_frame = frame;

@@ -45,7 +45,7 @@ const POLL: Duration = Duration::from_millis(25);
 impl Browser {
     /// Returns the control, and whether it had to be clicked.
     pub async fn set_checked(&self, element: &Element, wanted: bool) -> Result<(Control, bool)> {
-        let found: Checkable = self.ask_naming(&element.frame, "checkable", element.request()).await?;
+        let found: Checkable = self.ask_about(element, "checkable", json!({})).await?;
         if found.is_checked == wanted {
             return Ok((found.control, false));
         }
@@ -57,7 +57,7 @@ impl Browser {
         let element = element.sibling(found.r#ref);
         self.click(&element, 1).await?;
         for _ in 0..20 {
-            match self.ask_naming::<Checkable>(&element.frame, "checkable", element.request()).await {
+            match self.ask_about::<Checkable>(&element, "checkable", json!({})).await {
                 Ok(now) if now.is_checked != wanted => tokio::time::sleep(POLL).await,
                 // A page may answer by drawing the list anew.
                 Ok(_) | Err(Error::StaleRef(_) | Error::PageChanged) => return Ok((found.control, true)),
@@ -92,8 +92,7 @@ impl Browser {
             wanted.iter().map(|it| self.choose(&list, it)).collect::<Result<_>>()?;
         labels.extend(chosen.into_iter().map(|choice: &Choice| choice.label.clone()));
         self.begin_input(Input::Activation(list.control.clone()))?;
-        let request = json!({ "ref": element.number, "indexes": indexes });
-        if !self.deliver(self.ask(&element.frame, "chooseOptions", request)).await? {
+        if !self.deliver(self.ask_about(&element, "chooseOptions", json!({ "indexes": indexes }))).await? {
             return Err(Error::Mismatch("the page changed the choice back".into()));
         }
         Ok((list.control, labels))
@@ -132,8 +131,7 @@ impl Browser {
 
     async fn await_taken(&self, element: &Element, choice: &Choice) -> Result<()> {
         for _ in 0..40 {
-            let request = json!({ "ref": element.number, "option": choice.r#ref });
-            match self.ask(&element.frame, "optionTaken", request).await {
+            match self.ask_about(element, "optionTaken", json!({ "option": choice.r#ref })).await {
                 Ok(false) => tokio::time::sleep(POLL).await,
                 Ok(true) | Err(Error::StaleRef(_) | Error::PageChanged) => return Ok(()),
                 Err(error) => return Err(error),
@@ -154,7 +152,7 @@ impl Browser {
     }
 
     async fn options(&self, element: &Element) -> Result<List> {
-        let mut list: List = self.ask_naming(&element.frame, "optionsOf", element.request()).await?;
+        let mut list: List = self.ask_about(element, "optionsOf", json!({})).await?;
         let redactor = self.redactor();
         for choice in &mut list.options {
             choice.label = redactor.text(&choice.label).into_inner();

@@ -87,7 +87,7 @@ impl Browser {
 
     pub async fn focus(&self, element: &Element) -> Result<Control> {
         self.begin_input(Input::Gentle)?;
-        self.ask(&element.frame, "focusOn", element.request()).await
+        self.ask_about(element, "focusOn", json!({})).await
     }
 
     /// Presses a key wherever the focus is. Returns the frame that took it, and whether it may have set something off.
@@ -125,8 +125,7 @@ impl Browser {
 
     async fn begin_typing(&self, element: &Element, text: &str, replace: bool) -> Result<(Field, String)> {
         let session = self.begin_input(Input::Gentle)?;
-        let request = json!({ "ref": element.number, "text": text, "replace": replace });
-        let field: Field = self.ask_naming(&element.frame, "beginTyping", request).await?;
+        let field: Field = self.ask_about(element, "beginTyping", json!({ "text": text, "replace": replace })).await?;
         if field.is_secret {
             self.learn(&[text.to_owned()]);
         } else if !replace && self.redactor().knows_secret_in(&field.before) {

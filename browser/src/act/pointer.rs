@@ -42,6 +42,7 @@ impl Browser {
         loop {
             let Aim { point, control, .. } = self.aim(element, "press").await?;
             let session = self.begin_input(Input::Activation(control.clone()))?;
+            self.state.lock().frames.get_mut(&element.frame).into_iter().for_each(|it| it.has_press_landed = false);
             let presses =
                 (1..=count).flat_map(|nth| [mouse(MousePressed, point, nth), mouse(MouseReleased, point, nth)]);
             let events = [mouse(MouseMoved, point, 0)].into_iter().chain(presses);
@@ -123,16 +124,18 @@ impl Browser {
             to: i64,
             end: i64,
         }
-        let frame = within.map_or_else(|| self.chosen_frame(), |element| Ok(element.frame.clone()))?;
         self.begin_input(Input::Gentle)?;
-        let request = json!({ "ref": within.map(|element| element.number), "left": left, "top": top });
-        let Scrolled { from, to, end } = self.ask(&frame, "scrollArea", request).await?;
+        let request = json!({ "ref": null, "left": left, "top": top });
+        let Scrolled { from, to, end } = match within {
+            Some(element) => self.ask_about(element, "scrollArea", request).await?,
+            None => self.ask(&self.chosen_frame()?, "scrollArea", request).await?,
+        };
         Ok((from, to, end))
     }
 
     pub async fn scroll_into_view(&self, element: &Element) -> Result<Control> {
         self.begin_input(Input::Gentle)?;
-        self.ask(&element.frame, "bringIntoView", element.request()).await
+        self.ask_about(element, "bringIntoView", json!({})).await
     }
 
     /// Turns a point in a frame into one in the tab. With `hit_test`, nothing may cover the frame there.
@@ -174,8 +177,7 @@ impl Browser {
     }
 
     async fn aim_once(&self, element: &Element, purpose: &str) -> Result<Aim> {
-        let mut aim: Aim =
-            self.ask(&element.frame, "aim", json!({ "ref": element.number, "purpose": purpose })).await?;
+        let mut aim: Aim = self.ask_about(element, "aim", json!({ "purpose": purpose })).await?;
         if self.parent_frame(&element.frame).is_some() {
             let local = aim.point;
             self.point_in_tab(&element.frame, local, true).await?;
@@ -195,16 +197,16 @@ impl Browser {
     /// A press that began a navigation or took its page away has landed.
     async fn press_landed(&self, element: &Element) -> Option<bool> {
         let world = self.state.lock().frames.get(&element.frame).and_then(|frame| frame.world.clone());
-        if self.element_by_ref(element.number).is_err() {
+        if self.element_by_ref(element.number()?).is_err() {
             return Some(true);
         }
-        let has_left = self.until(|state| {
-            let is_same = state.frames.get(&element.frame).is_some_and(|frame| frame.world == world);
-            (!is_same || state.is_navigating(&element.frame) || state.is_navigating(&state.active)).then_some(())
+        let is_known = self.until(|state| {
+            let is_open = state.frames.get(&element.frame).is_some_and(|it| it.world == world && !it.has_press_landed);
+            (!is_open || state.is_navigating(&element.frame) || state.is_navigating(&state.active)).then_some(())
         });
         tokio::select! {
             biased;
-            _ = has_left => Some(true),
+            _ = is_known => Some(true),
             landed = self.ask(&element.frame, "pressLanded", Value::Null) => landed.unwrap_or(Some(true)),
         }
     }

@@ -10,7 +10,6 @@ use crate::{
     Browser, Happening, Result,
     devtools::state::{ASKING_TIME, Progress, State, Tab},
     look::{Item, print_changes},
-    page::entry_call,
 };
 
 /// What an action changed on a page that stayed.
@@ -94,8 +93,7 @@ impl Browser {
             report = self.ask_naming(tab, "changesAtRest", json!({ "needsReaction": is_activation })) => report.ok()?,
         };
         let report = report.filter(|_| !self.state.lock().has_stirred(tab, since))?;
-        let world = self.world(tab).await.ok()?;
-        self.devtools.send(&world.session, entry_call(&world, "forgetChanges", Vec::new()));
+        self.tell(tab, "forgetChanges");
         Some(self.print(report, since))
     }
 

@@ -24,7 +24,7 @@ impl Browser {
     pub async fn upload(&self, element: &Element, files: &[PathBuf]) -> Result<Control> {
         let mut command =
             SetFileInputFilesParams::new(files.iter().map(|file| file.to_string_lossy().into()).collect());
-        let input: Option<FileInput> = self.ask_naming(&element.frame, "fileInput", element.request()).await?;
+        let input: Option<FileInput> = self.ask_about(element, "fileInput", json!({})).await?;
         let (session, control, is_multiple) = if let Some(input) = input {
             let world = self.world(&element.frame).await?;
             let node = self.invoke(&world, entry_call(&world, "elementOf", vec![by_value(json!(input.r#ref))])).await?;

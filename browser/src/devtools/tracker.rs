@@ -46,16 +46,20 @@ impl Browser {
 
     fn on_told(&self, state: &mut State, session: &str, call: &BindingCalled) -> Result<()> {
         #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
         struct Told {
             secrets: Vec<String>,
             departure: Option<Departure>,
+            #[serde(default)]
+            has_landed: bool,
         }
         let told: Told = parse(&call.payload)?;
         self.learn(&told.secrets);
         let is_caller = |world: &Context| world.session == session && world.id == call.execution_context_id;
         let frame = state.frames.values_mut().find(|frame| frame.world.as_ref().is_some_and(is_caller));
-        if let (Some(frame), Some(departure)) = (frame, told.departure) {
-            frame.departure = Some(Arc::new(departure));
+        if let Some(frame) = frame {
+            frame.departure = told.departure.map(Arc::new).or(frame.departure.take());
+            frame.has_press_landed |= told.has_landed;
         }
         Ok(())
     }
@@ -142,7 +146,7 @@ impl State {
         left.for_each(|request| request.is_over = true);
         let frame = self.frame_in(tab_id, &info.id);
         frame.parent = info.parent_id.or(frame.parent.take());
-        (frame.url, frame.loader) = (url.clone(), info.loader_id);
+        (frame.url, frame.loader, frame.stray_slots) = (url.clone(), info.loader_id, 0);
         (frame.progress, frame.navigation, frame.departure) = (Progress::Parsing, None, None);
         let Some(tab) = self.tab_mut(&info.id) else { return };
         tab.follows_touched = std::mem::take(&mut tab.is_touched) && tab.committed_at.is_some();

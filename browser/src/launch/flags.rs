@@ -21,7 +21,7 @@ pub(super) fn all(
         // WebSockets take the `socks` entry, which tells their tunnels from those of HTTPS.
         format!("--proxy-server=https=127.0.0.1:{secure};http=127.0.0.1:{plain};socks=http://127.0.0.1:{plain}"),
         format!("--disable-features={}", [UNSEEN_REQUESTS, OWN_TRAFFIC, COSTLY].concat().join(",")),
-        format!("--enable-features={}", [&[NO_PREFETCHES], FRUGAL].concat().join(",")),
+        format!("--enable-features={}", [&[NO_PREFETCHES, QUICK_PICTURES], FRUGAL].concat().join(",")),
     ];
     // Closing the last window must not lose a sign-in that is not saved yet.
     let look: &[&str] = if headed { &["--keep-alive-for-test"] } else { &["--headless", "--hide-scrollbars"] };
@@ -43,6 +43,9 @@ const CONFINEMENT: &[&str] = &[
 /// Interception does not see speculation-rule prefetches. With no room in their queue, none starts.
 const NO_PREFETCHES: &str =
     "PrefetchMultipleActiveSetSizeLimitForBase:prefetch_multiple_active_set_size_limit_for_base_value/0";
+
+/// A screenshot then waits for no frame to be presented before its own.
+const QUICK_PICTURES: &str = "CDPScreenshotNewSurface";
 
 const COSTLY: &[&str] = &[
     // Setting a frame up anew for each page of the same site nearly doubles the work of opening a small one.

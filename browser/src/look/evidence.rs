@@ -65,7 +65,7 @@ impl State {
 impl Browser {
     /// The page around a control, and its form.
     pub async fn evidence(&self, element: &Element) -> Result<Evidence> {
-        let evidence = self.ask(&element.frame, "evidence", element.request()).await?;
+        let evidence = self.ask_about(element, "evidence", json!({})).await?;
         Ok(self.with_outer_page(&element.frame, evidence).await)
     }
 

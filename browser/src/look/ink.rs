@@ -3,10 +3,14 @@
 use std::borrow::Cow;
 
 use chaperone_policy::secrets::Redactor;
+use futures_util::future::try_join;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::geometry::{Point, Rect};
+use super::{
+    geometry::{Point, Rect},
+    revision::Revision,
+};
 use crate::{Browser, Result, page::FRAME_PATIENCE};
 
 /// A frame's layout. Boxes are relative to its viewport.
@@ -48,10 +52,9 @@ impl Ink {
 
 impl Browser {
     /// A frame's layout, and the boxes to cover in it and in the frames below.
-    pub(super) async fn covers(&self, frame: &str) -> Result<(Ink, Vec<Rect>)> {
-        tokio::try_join!(self.adopt_child_frames(frame), self.find_closed_roots(frame))?;
-        let (texts, ink): (Vec<String>, Ink) =
-            tokio::try_join!(self.ask(frame, "inkTexts", Value::Null), self.ask(frame, "inkAlways", Value::Null))?;
+    pub(super) async fn covers(&self, frame: &str, revision: Option<&Revision>) -> Result<(Ink, Vec<Rect>)> {
+        let read = || try_join(self.ask(frame, "inkTexts", Value::Null), self.ask(frame, "inkAlways", Value::Null));
+        let (texts, ink): (Vec<String>, Ink) = self.read_whole(frame, revision, read).await?;
         let indexes = secret_pieces(&texts, &self.redactor());
         let boxes = match indexes.is_empty() {
             true => Vec::new(),
@@ -59,7 +62,7 @@ impl Browser {
         };
         let mut covers = [boxes.concat(), ink.fields.clone()].concat();
         for ChildFrame { id, r#box: bounds, origin } in &ink.frames {
-            match tokio::time::timeout(FRAME_PATIENCE, Box::pin(self.covers(id))).await {
+            match tokio::time::timeout(FRAME_PATIENCE, Box::pin(self.covers(id, None))).await {
                 Ok(Ok((_, inner))) => covers
                     .extend(inner.iter().filter_map(|it| it.placed(origin.point, origin.scale).clipped_to(*bounds))),
                 _ => covers.push(*bounds),
@@ -70,10 +73,9 @@ impl Browser {
 
     /// Hides a frame's secrets in the page itself, until `unveil`.
     pub(super) async fn veil(&self, frame: &str) -> Result<()> {
-        self.find_closed_roots(frame).await?;
-        let mut texts: Vec<String> = self.ask(frame, "inkTexts", Value::Null).await?;
-        texts.extend(self.ask::<Vec<String>>(frame, "inkLinks", Value::Null).await?);
-        let indexes = secret_pieces(&texts, &self.redactor());
+        let read = || try_join(self.ask(frame, "inkTexts", Value::Null), self.ask(frame, "inkLinks", Value::Null));
+        let (texts, links): (Vec<String>, Vec<String>) = self.read_whole(frame, None, read).await?;
+        let indexes = secret_pieces(&[texts, links].concat(), &self.redactor());
         self.ask(frame, "veil", json!({ "indexes": indexes })).await
     }
 }

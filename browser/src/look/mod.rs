@@ -1,5 +1,6 @@
 //! Reading pages: snapshots, single values, pictures and evidence.
 
+mod ahead;
 mod budget;
 mod closed_roots;
 mod evidence;

@@ -4,11 +4,14 @@ use std::io::Cursor;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chromiumoxide_cdp::cdp::browser_protocol::page::{CaptureScreenshotParams, PrintToPdfParams, Viewport};
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 use image::{ImageFormat, ImageResult, Rgb};
 use serde_json::Value;
 
-use super::geometry::{Point, Rect};
+use super::{
+    geometry::{Point, Rect},
+    revision::Revision,
+};
 use crate::{Browser, Element, Error, Result};
 
 pub enum Area {
@@ -65,17 +68,26 @@ impl Browser {
         if let Area::Element(element) = area {
             self.scroll_into_view(element).await?;
         }
-        let covers_at = async |revision| self.readings.covers.at(revision, (), self.covers(tab)).await;
+        let covers_at = async |now: Option<Revision>| {
+            self.readings.covers.at(now.clone(), (), self.covers(tab, now.as_ref())).await
+        };
         let mut revision = self.revision(tab).await;
         // A large page that stands still can be searched for secrets while its picture is made.
         if revision.is_some() && matches!(area, Area::Viewport) {
-            let (png, (_, covers)) = tokio::try_join!(self.capture(tab, None), covers_at(revision.clone()))?;
+            let search = async {
+                // Drawing needs the page's thread too, and only for a moment, so it goes first.
+                self.ask::<bool>(tab, "drawn", Value::Null).await?;
+                self.covers(tab, revision.as_ref()).await
+            };
+            let covers = self.readings.covers.at(revision.clone(), (), search);
+            let (png, (_, covers)) = tokio::try_join!(self.capture(tab, None), covers)?;
             let earlier = std::mem::replace(&mut revision, self.revision(tab).await);
             if earlier == revision {
                 return finish(png, covers, wants_jpeg).await;
             }
         }
         let in_page = |viewport: Rect, it: Rect| it.placed(Point { x: viewport.x, y: viewport.y }, 1.0);
+        let has_revision = revision.is_some();
         let (ink, before) = covers_at(revision).await?;
         let wanted = match area {
             Area::Viewport => ink.viewport,
@@ -91,7 +103,7 @@ impl Browser {
             Rect { width: wanted.width.clamp(1.0, longest), height: wanted.height.clamp(1.0, longest), ..wanted };
         let png = self.capture(tab, (region != ink.viewport).then_some((region, ink.viewport))).await?;
         // The page may have moved, or shown a secret, while the picture was taken.
-        let (later, after) = covers_at(self.revision(tab).await).await?;
+        let (later, after) = covers_at(if has_revision { self.revision(tab).await } else { None }).await?;
         let covers = before
             .into_iter()
             .map(|it| in_page(ink.viewport, it))
@@ -119,7 +131,7 @@ impl Browser {
             decode(self.devtools.call(&self.world(&tab).await?.session, print).await?.data.as_ref())
         };
         let printed = print.await;
-        join_all(frames.iter().map(|frame| self.ask::<()>(frame, "unveil", Value::Null))).await;
+        frames.iter().for_each(|frame| self.tell(frame, "unveil"));
         printed
     }
 

@@ -31,7 +31,7 @@ impl Browser {
     }
 
     pub async fn is_checked(&self, element: &Element) -> Result<bool> {
-        let found: Value = self.ask_naming(&element.frame, "checkable", element.request()).await?;
+        let found: Value = self.ask_about(element, "checkable", json!({})).await?;
         Ok(found.get("isChecked") == Some(&Value::Bool(true)))
     }
 
@@ -70,6 +70,6 @@ impl Browser {
     }
 
     async fn read<T: DeserializeOwned>(&self, element: &Element, what: &str, name: &str) -> Result<T> {
-        self.ask(&element.frame, "read", json!({ "ref": element.number, "what": what, "name": name })).await
+        self.ask_about(element, "read", json!({ "what": what, "name": name })).await
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chromiumoxide_cdp::cdp::browser_protocol::performance::{EnableParams, GetMetricsParams};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
@@ -15,18 +16,26 @@ use super::{
 use crate::{Browser, Result};
 
 /// Equal only if no frame, and nothing that is known to be secret, has changed in between.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Revision {
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Revision {
     frames: Vec<FrameRevision>,
     known_secrets: usize,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 struct FrameRevision {
     world: String,
-    document: String,
+    document: Document,
     /// How often style and layout have been worked out. These see what no observer does, such as `:hover`.
     passes: Vec<f64>,
+}
+
+/// The page script's own word.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Document {
+    pub elements: u64,
+    pub disturbances: u64,
+    marks: String,
 }
 
 /// What was last read from a page, each with the revision at which it was read and the question that it answers.
@@ -34,6 +43,8 @@ struct FrameRevision {
 pub(crate) struct Readings {
     pub(super) covers: Reading<(), (Ink, Vec<Rect>)>,
     pub(super) outline: Reading<Question, Outline>,
+    /// The search for closed roots, by frame.
+    pub(super) roots: Reading<String, bool>,
 }
 
 pub(super) struct Reading<Q, A>(Mutex<Option<(Revision, Q, A)>>);
@@ -54,10 +65,11 @@ impl Browser {
 
     async fn frame_revision(&self, frame: &str, is_main: bool) -> Option<FrameRevision> {
         let world = self.world(frame).await.ok()?;
-        let document: Option<String> = self.ask(frame, "revision", json!({ "isMain": is_main })).await.ok()?;
+        // Chromium counts only once this is on.
+        self.devtools.send(&world.session, EnableParams::default());
+        let document: Option<Document> = self.ask(frame, "revision", json!({ "isMain": is_main })).await.ok()?;
         let document = document?;
-        // Chromium counts only once this is on, and the next command would overtake it.
-        self.devtools.call(&world.session, EnableParams::default()).await.ok()?;
+        // Sent any earlier, this would overtake the others.
         let metrics = self.devtools.call(&world.session, GetMetricsParams::default()).await.ok()?.metrics;
         let passes: Vec<f64> = metrics
             .into_iter()
@@ -68,7 +80,22 @@ impl Browser {
     }
 }
 
+impl Revision {
+    pub(super) fn main_document(&self) -> Option<&Document> {
+        self.frames.first().map(|frame| &frame.document)
+    }
+
+    /// How the page script knows it.
+    pub(super) fn name(&self) -> String {
+        json!(self).to_string()
+    }
+}
+
 impl<Q: PartialEq, A: Clone> Reading<Q, A> {
+    pub fn holds_at(&self, now: &Revision) -> bool {
+        self.0.lock().as_ref().is_some_and(|(then, ..)| then == now)
+    }
+
     /// The last answer if it still holds, or else that of `read`. As `now` comes first, a change during `read` shows next time.
     pub async fn at(&self, now: Option<Revision>, question: Q, read: impl Future<Output = Result<A>>) -> Result<A> {
         let known = self.0.lock().take().filter(|(then, asked, _)| Some(then) == now.as_ref() && *asked == question);

@@ -1,11 +1,12 @@
 //! Snapshots: every frame's outline joined, redacted, filtered and cut to the budget.
 
 use chaperone_policy::{one_line, secrets::Redactor};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{
     lines::{IN_DIALOG, Item},
+    revision::Revision,
     selection::{collapse_options, find, keep_changed, one_page},
 };
 use crate::{Browser, Element, Result, page::FRAME_PATIENCE};
@@ -27,10 +28,8 @@ pub struct SnapshotOptions {
 }
 
 /// What a frame's script is asked for.
-#[derive(Clone, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, PartialEq)]
 pub(super) struct Question {
-    #[serde(skip)]
     frame: String,
     r#ref: Option<u64>,
     with_text: bool,
@@ -50,11 +49,15 @@ const DEEPEST_FRAME: u64 = 8;
 impl Browser {
     pub async fn snapshot(&self, options: &SnapshotOptions) -> Result<String> {
         let frame = options.scope.as_ref().map_or_else(|| self.chosen_frame(), |scope| Ok(scope.frame.clone()))?;
-        let r#ref = options.scope.as_ref().map(|scope| scope.number);
+        let r#ref = match &options.scope {
+            Some(scope) => Some(self.number_of(scope).await?),
+            None => None,
+        };
         let question = Question { frame, r#ref, with_text: !options.interactive, with_urls: options.with_urls };
-        let read = async { Ok(self.outline(&question, 0).await?.cleaned(&self.redactor())) };
         let revision = self.revision(&self.active_tab()?).await;
-        let Outline { title, url, mut items } = self.readings.outline.at(revision, question.clone(), read).await?;
+        let read = async { Ok(self.outline(&question, revision.as_ref(), 0).await?.cleaned(&self.redactor())) };
+        let Outline { title, url, mut items } =
+            self.readings.outline.at(revision.clone(), question.clone(), read).await?;
         if let Some(wanted) = &options.find {
             items = find(items, &one_line(wanted).to_lowercase());
         } else if !options.all && options.scope.is_none() {
@@ -89,16 +92,18 @@ impl Browser {
         })
     }
 
-    async fn outline(&self, question: &Question, depth: u64) -> Result<Outline> {
-        let frame = &question.frame;
-        tokio::try_join!(self.adopt_child_frames(frame), self.find_closed_roots(frame))?;
-        let mut outline: Outline = self.ask_naming(frame, "outline", json!(question)).await?;
+    async fn outline(&self, question: &Question, revision: Option<&Revision>, depth: u64) -> Result<Outline> {
+        let Question { frame, r#ref, with_text, with_urls } = question;
+        let name = revision.map(Revision::name);
+        let request = json!({ "ref": r#ref, "withText": with_text, "withUrls": with_urls, "revision": name });
+        let read = || self.ask_naming(frame, "outline", request.clone());
+        let mut outline: Outline = self.read_whole(frame, revision, read).await?;
         for mut item in std::mem::take(&mut outline.items) {
             item.depth = depth;
             let mut inner = Vec::new();
             if item.role == "iframe" {
                 let child = Question { frame: std::mem::take(&mut item.value), r#ref: None, ..*question };
-                let child = Box::pin(self.outline(&child, depth + 1));
+                let child = Box::pin(self.outline(&child, None, depth + 1));
                 match tokio::time::timeout(FRAME_PATIENCE, async {
                     if depth < DEEPEST_FRAME { child.await.ok() } else { None }
                 })

@@ -29,7 +29,7 @@ impl Session {
         let evidence = self.browser.evidence(&element).await?;
         let case = Case::of_submit(self, &tab, evidence, control, claims)?;
         let activations = self.browser.activation_count();
-        let identity = json!([format!("{element:?}"), activations, case.prompt]).to_string();
+        let identity = json!([element.number(), activations, case.prompt]).to_string();
         let asked_before = self
             .guard
             .state

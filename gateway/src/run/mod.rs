@@ -131,7 +131,7 @@ impl Gateway {
         let (gateway, started) = (self.clone(), Instant::now());
         let run = tokio::spawn(async move {
             let draft = {
-                let _busy = session.pictures.busy();
+                let _busy = session.schedule.busy();
                 session.execute(&command, started + OWNER_TIMEOUT, false).await
             };
             // The agent's refs may be stale now, and this reply has taken notices that were meant for it.
@@ -242,7 +242,7 @@ impl Gateway {
             }
         }
         let session = session.as_ref().ok_or(chaperone_browser::Error::BrowserGone)?;
-        let _busy = session.pictures.busy();
+        let _busy = session.schedule.busy();
         let draft = session.execute_for_agent(command, deadline, caller.wants_images).await?;
         if session.has_ended() && draft.failure == Some(session.ended().await) {
             session.gone().await;

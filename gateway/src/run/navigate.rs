@@ -41,7 +41,9 @@ impl Session {
         }
         report.names_page = true;
         let number = self.browser.tab_number(&self.browser.active_tab()?).unwrap_or_default();
-        Ok(format!("Now on tab {number}: {}", self.whereabouts().await).into())
+        let place =
+            if matches!(action, Some(Tab::New { .. })) { "about:blank".into() } else { self.whereabouts().await };
+        Ok(format!("Now on tab {number}: {place}").into())
     }
 
     pub(super) async fn frame(&self, selector: &Target) -> Result<Output> {

@@ -51,11 +51,14 @@ impl Session {
     }
 
     pub(super) async fn is(&self, quality: Quality, target: &Target) -> Result<Output> {
-        let answer = match (quality, self.browser.locate(target).await) {
-            (Quality::Visible, Err(chaperone_browser::Error::NotFound(_))) => false,
-            (Quality::Visible, element) => self.browser.is_visible(&element?).await?,
-            (Quality::Enabled, element) => self.browser.is_enabled(&element?).await?,
-            (Quality::Checked, element) => self.browser.is_checked(&element?).await?,
+        let browser = &self.browser;
+        let answer = match quality {
+            Quality::Visible => match async { browser.is_visible(&browser.locate(target).await?).await }.await {
+                Err(chaperone_browser::Error::NotFound(_)) => false,
+                is_visible => is_visible?,
+            },
+            Quality::Enabled => browser.is_enabled(&browser.locate(target).await?).await?,
+            Quality::Checked => browser.is_checked(&browser.locate(target).await?).await?,
         };
         Ok(answer.to_string().into())
     }

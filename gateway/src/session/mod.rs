@@ -1,6 +1,7 @@
 //! A session: one throwaway browser behind its own proxy and guard.
 
 mod downloads;
+mod idle;
 mod pictures;
 mod registry;
 mod seats;
@@ -52,7 +53,7 @@ pub struct Session {
     pub turn: tokio::sync::Mutex<()>,
     /// The holds and releases under way. Each records its end before the session is gone.
     pub tasks: TaskTracker,
-    pub pictures: pictures::Schedule,
+    pub schedule: idle::Schedule,
     /// What the owner's own navigation did, for the agent's next reply.
     pub owner_changes: parking_lot::Mutex<Vec<Change>>,
     pub this: Weak<Session>,
@@ -115,7 +116,7 @@ impl Session {
             desk: gateway.desk.clone(),
             turn: Default::default(),
             tasks: TaskTracker::new(),
-            pictures: Default::default(),
+            schedule: Default::default(),
             owner_changes: Default::default(),
             proxy: OnceLock::new(),
             ending: OnceLock::new(),
@@ -132,6 +133,7 @@ impl Session {
         tokio::spawn(session.clone().live(lifetime, seat));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().screen_requests(requests)));
         tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().take_pictures()));
+        tokio::spawn(session.stop.clone().run_until_cancelled_owned(session.clone().read_ahead()));
         match way_out {
             WayOut::Proxy(listeners) => session.start_proxy(gateway, listeners).await?,
             WayOut::Errands(fetcher, errands) => drop(tokio::spawn(

@@ -8,18 +8,11 @@ use std::{
 use chaperone_browser::Picture;
 use image::codecs::jpeg::JpegEncoder;
 use tokio::{
-    sync::{Semaphore, SemaphorePermit, watch},
+    sync::{Semaphore, SemaphorePermit},
     task::spawn_blocking,
 };
 
 use super::Session;
-
-/// Counts the commands that are running.
-#[derive(Default)]
-pub struct Schedule(watch::Sender<usize>);
-
-/// No picture is taken until this is dropped, and one that is under way is given up.
-pub struct Busy<'a>(&'a Schedule);
 
 /// Longer than a script's pause between commands, and shorter than a model's.
 const QUIET_TIME: Duration = Duration::from_millis(600);
@@ -27,19 +20,6 @@ const JPEG_QUALITY: u8 = 45;
 
 /// However many sessions there are, pictures take at most one core from them.
 static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
-
-impl Schedule {
-    pub fn busy(&self) -> Busy<'_> {
-        self.0.send_modify(|running| *running += 1);
-        Busy(self)
-    }
-}
-
-impl Drop for Busy<'_> {
-    fn drop(&mut self) {
-        self.0.0.send_modify(|running| *running -= 1);
-    }
-}
 
 impl Session {
     /// The active tab, with its secrets covered. None where that cannot be made sure of.
@@ -50,21 +30,11 @@ impl Session {
     }
 
     pub(super) async fn take_pictures(self: Arc<Self>) {
-        let mut commands = self.pictures.0.subscribe();
+        let mut lulls = self.schedule.lulls();
         // The previous picture as taken and as stored: a page that has not changed is not compressed again.
         let mut last: Option<(Vec<u8>, Vec<u8>)> = None;
-        while commands.changed().await.is_ok() {
-            if *commands.borrow_and_update() > 0 {
-                continue;
-            }
-            let (picture, _turn) = tokio::select! {
-                biased;
-                _ = commands.changed() => {
-                    commands.mark_changed();
-                    continue;
-                }
-                Some(taken) = self.picture_when_quiet() => taken,
-            };
+        while let Some(taken) = lulls.next(|| self.picture_when_quiet()).await {
+            let Some((picture, _turn)) = taken else { continue };
             let taken_at = SystemTime::now();
             if last.as_ref().is_none_or(|(before, _)| *before != picture.bytes) {
                 let compressing = spawn_blocking(|| compress(&picture.bytes).map(|jpeg| (picture.bytes, jpeg)));

@@ -166,6 +166,17 @@ async fn secret_fields_take_no_input_and_give_none() {
 }
 
 #[tokio::test]
+async fn a_secret_is_learnt_although_the_command_that_met_it_was_cut_short() {
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let html = "<input id=pw type=password><p id=echo></p>
+        <button onclick='setTimeout(() => { echo.textContent = pw.value = `violet-anchor`; alert(`Made`) })'>Make</button>";
+    let session = gateway.open(&site.page("/", html)).await;
+    session.expect("click button", 0, "A dialog is open").await;
+    session.ok("dialog accept").await;
+    assert_eq!(session.ok("get text #echo").await, "[redacted]");
+}
+
+#[tokio::test]
 async fn fill_secrets_opens_password_fields_only() {
     let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
     session.ok("fill #pw typed-by-agent").await;

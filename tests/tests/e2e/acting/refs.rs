@@ -61,23 +61,47 @@ async fn controls_in_frames_of_any_site_have_working_refs() {
 #[tokio::test]
 async fn controls_in_shadow_roots_have_working_refs() {
     let page = Visit::to(
-        "<div id=a></div><x-box id=b></x-box><div id=c>Slotted</div>
+        "<div id=a></div><x-box id=b></x-box><div id=c>Slotted</div><span id=d> </span>
          <p><template shadowrootmode=closed><button onclick='document.title = `Declared`'>Declared</button></template></p>
          <script>
            const button = name => `<button onclick='document.title = \"${name}\"'>${name}</button>`;
            customElements.define('x-box', class extends HTMLElement {});
            a.attachShadow({ mode: 'open' }).innerHTML = button('Open');
            c.attachShadow({ mode: 'closed' }).innerHTML = '<slot></slot>' + button('Beside');
+           d.attachShadow({ mode: 'closed' }).innerHTML = button('Spaced');
            const root = b.attachShadow({ mode: 'closed' });
            root.innerHTML = button('Closed') + '<div></div>';
            root.lastChild.attachShadow({ mode: 'closed' }).innerHTML = button('Nested');
          </script>",
     )
     .await;
-    for name in ["Open", "Closed", "Nested", "Beside", "Declared"] {
+    for name in ["Open", "Closed", "Nested", "Beside", "Declared", "Spaced"] {
         page.act("click", &format!("button \"{name}"), "").await;
         page.prints("get title", name).await;
     }
+}
+
+#[tokio::test]
+async fn a_closed_root_is_found_when_it_comes_late_or_takes_the_place_of_another() {
+    let html = "<div id=late style='height: 9px'></div><main></main><script>
+        show = name => { const host = document.createElement('p'); host.append('Slotted');
+          host.attachShadow({ mode: 'closed' }).innerHTML = `<slot></slot><button>${name}</button>`;
+          document.querySelector('main').replaceChildren(host) }; show('First')</script>";
+    let page = Visit::under(json!({ "capabilities": ["script"] }), html).await;
+    page.says("snapshot", "First").await;
+    page.ok("eval 'void late.attachShadow({mode: `closed`}).append(`Late`)'").await;
+    page.says("snapshot", "Late").await;
+    page.ok("eval 'show(`Second`)'").await;
+    page.says("snapshot", "Second").await;
+}
+
+#[tokio::test]
+async fn a_selector_reaches_into_a_closed_root_that_no_snapshot_has_read() {
+    let page = Visit::to("<p><template shadowrootmode=closed><input id=inner></template></p>").await;
+    page.ok("fill #inner Found").await;
+    page.prints("get value #inner", "Found").await;
+    page.fails("fill #absent Lost", "not_found", "nothing matches").await;
+    page.prints("is visible #absent", "false").await;
 }
 
 #[tokio::test]

@@ -1,5 +1,8 @@
-//! A large page is not read twice while it stays the same, and is read anew after any kind of change.
+//! A large page is read ahead, is not read twice while it stays the same, and is read anew after any kind of change.
 
+use std::time::Duration;
+
+use chaperone_tests::session::ref_of;
 use serde_json::json;
 
 use super::{Visit, assert_holds};
@@ -8,8 +11,30 @@ fn large(html: &str) -> String {
     format!("{html}<div style='margin-top: 2000px'>{}</div>", "<i></i>".repeat(500))
 }
 
+/// Long enough for the page to be read ahead.
+async fn think() {
+    tokio::time::sleep(Duration::from_millis(450)).await;
+}
+
 #[tokio::test]
 async fn every_kind_of_change_shows_in_the_next_snapshot() {
+    changes_show_after(async |page, later| {
+        page.ok("snapshot --all").await;
+        assert_holds(&page.ok("snapshot --all").await, &[], &[later]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn every_kind_of_change_outdates_what_was_read_ahead() {
+    changes_show_after(async |page, _| {
+        page.ok("eval 'void document.body.toggleAttribute(`data-unread`)'").await;
+        think().await;
+    })
+    .await;
+}
+
+async fn changes_show_after(reading: impl AsyncFn(&Visit, &str)) {
     let html = large(
         "<style>.late { display: none }</style><p class=late>By a rule</p><p id=text>Old</p><button id=named>Old</button>
          <input id=field><input id=box type=checkbox><x-late></x-late><div id=host></div><iframe srcdoc='<p>Old'></iframe>
@@ -30,12 +55,46 @@ async fn every_kind_of_change_shows_in_the_next_snapshot() {
             "Upgraded",
         ),
     ] {
-        page.ok("snapshot --all").await;
-        assert_holds(&page.ok("snapshot --all").await, &[], &[shows]);
+        reading(&page, shows).await;
         page.ok(&format!("eval 'void ({change})'")).await;
         page.says("snapshot --all", shows).await;
     }
     assert_holds(&page.ok("snapshot -i").await, &["In an attribute"], &["In a text"]);
+}
+
+#[tokio::test]
+async fn what_was_read_ahead_answers_each_kind_of_snapshot_as_a_fresh_reading_does() {
+    let part = "<h2>Part</h2><p>Some <b>bold</b> text<img alt=Logo width=9 height=9> <a href=/more>More</a><p hidden>No
+        <p><img alt=Tool width=9 height=9 style='cursor: pointer'><label>Size <select><option>S<option>M</select></label>";
+    let page = Visit::under(json!({ "capabilities": ["script"] }), &part.repeat(60)).await;
+    for command in ["snapshot --all", "snapshot -i --all", "snapshot --all --urls", "snapshot -s h2"] {
+        page.ok("eval 'void document.body.toggleAttribute(`data-unread`)'").await;
+        think().await;
+        let read_ahead = page.ok(command).await;
+        // A page that moves is always read afresh.
+        page.ok("eval 'void (moving = document.body.animate([], 1e6))'").await;
+        assert_eq!(read_ahead, page.ok(command).await, "{command}");
+        page.ok("eval 'moving.cancel()'").await;
+    }
+}
+
+#[tokio::test]
+async fn reading_ahead_gives_out_no_ref() {
+    let page = Visit::to(&large("<button>Unseen</button>")).await;
+    think().await;
+    page.fails("click @e1", "stale_ref", "never given out").await;
+    assert_eq!(ref_of(&page.ok("snapshot").await, "Unseen"), "@e1");
+}
+
+#[tokio::test]
+async fn a_field_that_is_labelled_late_is_secret_although_it_was_read_ahead() {
+    let field = "<label><span id=words></span> <input></label>";
+    for html in [field.into(), large(field)] {
+        let page = Visit::under(json!({ "capabilities": ["script"] }), &html).await;
+        think().await;
+        page.ok("eval 'words.append(`Card number`)'").await;
+        page.expect("fill input 1", 3, "payment field").await;
+    }
 }
 
 async fn shows_red(page: &Visit) -> bool {

@@ -4,7 +4,7 @@ mod outcomes;
 mod sockets;
 
 use chaperone_tests::{
-    Gateway, Reply, Session, Site, eventually,
+    Gateway, Reply, Session, Setup, Site, eventually,
     gateway::{AGENT_TOKEN, OWNER_TOKEN},
     grace,
 };
@@ -239,6 +239,19 @@ async fn a_denied_endpoint_stays_held_whatever_retries_it() {
     session.exec(&format!("open {}", site.page("/retry", &format!("{POST}<script>post('/step')</script>")))).await;
     assert_eq!(gateway.pending().await["rule"], "the owner denied this endpoint earlier");
     assert_eq!(site.writes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_hold_in_a_tab_behind_another_has_its_picture() {
+    for setup in Setup::ALL {
+        let (gateway, site) = (setup.gateway(json!({})).await, setup.site("site.test").await);
+        let html = format!("{POST}<p>Checkout<script>onstorage = () => post('/pay')</script>");
+        let session = gateway.open(&site.page("/", &html)).await;
+        session.ok("hover p").await;
+        session.exec(&format!("tab new {}", site.page("/front", "<script>localStorage.go = 1</script>"))).await;
+        assert_eq!(gateway.pending().await["has_screenshot"], true, "{setup:?}");
+        session.ok("screenshot").await;
+    }
 }
 
 #[tokio::test]

@@ -66,8 +66,7 @@ impl Work {
             run(words).await;
         }
         // What the last contender left running must not be charged to this one.
-        let has_restarted = self.before.iter().any(|words| words[0] == "close");
-        tokio::time::sleep(Duration::from_millis(if has_restarted { 1000 } else { 100 })).await;
+        tokio::time::sleep(Duration::from_millis(self.pause)).await;
         let (started, mut said) = (Instant::now(), String::new());
         for words in &self.timed {
             said = match contender.attempt(&words.iter().map(String::as_str).collect::<Vec<_>>()).await? {

@@ -34,13 +34,22 @@ impl Pages {
 
     /// A list of goods, with a link and a button in each row.
     pub fn table(&self, rows: usize) -> String {
-        let row =
-            |n| format!("<tr><td><a href=/item/{n}>Item {n}</a><td>In stock<td>${n}.99<td><button>Compare</button>");
-        self.site.page(&format!("/table/{rows}"), &format!("<table>{}</table>", (0..rows).map(row).collect::<String>()))
+        self.site.page(&format!("/table/{rows}"), &table(rows))
+    }
+
+    /// The same, changing all the time and out of sight, so that nothing that was read earlier serves.
+    pub fn restless_table(&self, rows: usize) -> String {
+        let script = "<script>setInterval(() => document.head.toggleAttribute('data-tick'), 50)</script>";
+        self.site.page(&format!("/restless/{rows}"), &(table(rows) + script))
     }
 
     /// A page of Python's documentation.
     pub fn python(&self, name: &str) -> String {
         self.site.url(&format!("/python/{name}.html"))
     }
+}
+
+fn table(rows: usize) -> String {
+    let row = |n| format!("<tr><td><a href=/item/{n}>Item {n}</a><td>In stock<td>${n}.99<td><button>Compare</button>");
+    format!("<table>{}</table>", (0..rows).map(row).collect::<String>())
 }

@@ -19,7 +19,7 @@ pub async fn run(pages: &Pages) {
     {
         let (mut times, mut peaks) = (Vec::new(), Vec::new());
         for rows in ROWS {
-            let (gateway, url) = (Setup::USUAL.gateway_with(config()).await, pages.table(rows));
+            let (gateway, url) = (Setup::USUAL.gateway_with(config()).await, pages.restless_table(rows));
             let mut samples = Vec::new();
             for _ in 0..3 {
                 let session = gateway.open(&url).await;

@@ -10,6 +10,8 @@ pub struct Work {
     /// A command to run afterwards, or else the last timed one, and what it must say.
     pub proof: (Option<Vec<String>>, &'static str),
     pub rounds: usize,
+    /// Between the commands before and the timed ones, in milliseconds.
+    pub pause: u64,
 }
 
 pub fn works(pages: &Pages) -> Vec<Work> {
@@ -25,10 +27,13 @@ pub fn works(pages: &Pages) -> Vec<Work> {
         .collect();
     let whole = "snapshot --all";
     let mut all = vec![
-        work("New session, open, snapshot", &["close"], &[&open, "snapshot"], None, "Contact", 7),
-        work("Whole snapshot of `json`", &[&json], &[whole], None, "JSONDecodeError", 7),
-        work("Whole snapshot of `stdtypes`", &[&stdtypes], &[whole], None, "NotImplemented", 3),
-        work("Whole snapshot of a 1,000-row table", &[&table], &[whole], None, "Item 999", 3),
+        work("New session, open, snapshot", &["close"], &[&open, "snapshot"], None, "Contact", 7).after(1000),
+        work("Whole snapshot of `json`, at once", &[&json], &[whole], None, "JSONDecodeError", 7).after(0),
+        work("Whole snapshot of `stdtypes`, at once", &[&stdtypes], &[whole], None, "NotImplemented", 3).after(0),
+        work("Whole snapshot of a 1,000-row table, at once", &[&table], &[whole], None, "Item 999", 3).after(0),
+        work("Whole snapshot of `json`, after 1 s", &[&json], &[whole], None, "JSONDecodeError", 5).after(1000),
+        work("Whole snapshot of `stdtypes`, after 1 s", &[&stdtypes], &[whole], None, "NotImplemented", 3).after(1000),
+        work("Whole snapshot of a 1,000-row table, after 1 s", &[&table], &[whole], None, "Item 999", 3).after(1000),
         work("Second whole snapshot of `json`", &[&json, whole], &[whole], None, "JSONDecodeError", 5),
         work("Second whole snapshot of `stdtypes`", &[&stdtypes, whole], &[whole], None, "NotImplemented", 3),
         work("Open, snapshot, five fills, click, wait, snapshot", &[], &flow, None, "Received", 7),
@@ -77,5 +82,18 @@ pub fn works(pages: &Pages) -> Vec<Work> {
 fn work(name: &str, before: &[&str], timed: &[&str], proof: Option<&str>, says: &'static str, rounds: usize) -> Work {
     let words = |line: &str| line.split(' ').map(str::to_owned).collect();
     let lines = |lines: &[&str]| lines.iter().map(|line| words(line)).collect();
-    Work { name: name.into(), before: lines(before), timed: lines(timed), proof: (proof.map(words), says), rounds }
+    Work {
+        name: name.into(),
+        before: lines(before),
+        timed: lines(timed),
+        proof: (proof.map(words), says),
+        rounds,
+        pause: 100,
+    }
+}
+
+impl Work {
+    fn after(self, pause: u64) -> Self {
+        Self { pause, ..self }
+    }
 }

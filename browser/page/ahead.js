@@ -5,7 +5,7 @@ let ahead = /** @type {{revision: string, outline: Outline} | null} */ (null);
 let interruptions = 0;
 let isWarm = false;
 
-/** About half a millisecond. */
+/** As a rule, under a millisecond. */
 const NODES_A_SLICE = 250;
 
 /** The first use of each part of the DOM costs a new world time, which its first command need not pay. */
@@ -23,7 +23,7 @@ function warmUp() {
   forgetPlainFields();
 }
 
-/** Reads in slices, so that no command has to wait. Returns whether it got to the end with the page unchanged.
+/** Reads in slices, between which a command can come. Returns whether it got to the end with the page unchanged.
  * @param {{revision: string, disturbances: number}} request */
 async function readAhead(request) {
   const [root, began] = [wholePage(), interruptions];

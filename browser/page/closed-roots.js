@@ -16,17 +16,11 @@ function suspectHosts(isAnySuspect) {
     if (shadowOf(element)) return;
     const tag = element.localName;
     const isSuspect = tag.includes("-")
-      ? element.matches(":defined") && (isAnySuspect || isHollowComponent(element, range))
+      ? element.matches(":defined") && (isAnySuspect || !laysOutContent(element, range))
       : CAN_HOST.has(tag) && (isAnySuspect || isBlankBox(element, range));
     if (isSuspect) suspects.push(element);
   });
   return [knownElements("slot").length, ...suspects];
-}
-
-/** @param {Element} element @param {Range} range */
-function isHollowComponent(element, range) {
-  const isRendered = element.checkVisibility() || getComputedStyle(element).display === "contents";
-  return isRendered && !laysOutContent(element, range);
 }
 
 /** Highlighted code has a box for each space, which is laid out.

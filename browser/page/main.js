@@ -61,7 +61,11 @@ async function call({ method, request, search, numbering, typable }) {
     return `{"${key}":${json},"found":${found},"highestRef":${highestRef}}`;
   };
   try {
-    if (search) found = locate(search);
+    if (search) {
+      found = locate(search);
+      // The search may have come upon shadow roots with secrets in them.
+      tellGateway({});
+    }
     const value = JSON.stringify((await METHODS[method]?.(search ? { ...request, ref: found } : request)) ?? null);
     if (value.length > MOST_CHARACTERS) throw new Refusal("too_large", "32 million characters");
     return reply("value", value);

@@ -19,6 +19,7 @@ const NAMED = 4; // Its text is already some control's name.
 const DIALOG = 8;
 const POINTING = 16; // The cursor is inherited, so only the outermost element that has it is a control.
 const ROW = 32; // That element has no role, so icons inside it may be controls of their own.
+const TEXTLESS = FADED | CLIPPED | NAMED;
 
 const MOST_ELEMENTS = 300_000;
 
@@ -101,7 +102,7 @@ class Outline {
     const shadow = shadowOf(element);
     const isLeaf = !shadow && tag !== "slot" && !element.firstElementChild;
     const isPlain = !role && !PLACED_TAGS.has(tag);
-    const wantsText = this.withText && !(around & (FADED | CLIPPED | NAMED));
+    const wantsText = this.withText && !(around & TEXTLESS);
     const mayBeControl = around & ROW || !(around & POINTING);
     if (isLeaf && isPlain && !wantsText && !mayBeControl) return;
 
@@ -125,14 +126,14 @@ class Outline {
     if (display !== "contents" && (display !== "inline" || !isPlain || affordance)) {
       const box = element.getBoundingClientRect();
       around = this.concealment(element, style, box, around, display === "inline");
-      if (isBlock && (wantsText || role === "heading") && parseFloat(style.textIndent) < -900) around |= NAMED;
+      if (isBlock && !(around & TEXTLESS) && parseFloat(style.textIndent) < -900) around |= NAMED;
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
       this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
     if (!isInvisible && (!isPlain || affordance)) around = this.list(element, role, affordance, around);
 
     const isFolded = tag === "details" && !element.hasAttribute("open");
-    const showsText = this.withText && !isInvisible && !isFolded && !(around & (FADED | CLIPPED | NAMED));
+    const showsText = this.withText && !isInvisible && !isFolded && !(around & TEXTLESS);
     /** @type {Level} */
     const level = {
       element,

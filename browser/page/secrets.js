@@ -5,9 +5,9 @@
 const secretFields = /** @type {WeakMap<Element, SecretKind>} */ (new WeakMap());
 /** The values that the gateway has been told of. */
 const reportedSecrets = /** @type {Set<string>} */ (new Set());
-/** Fields judged plain. Labels are costly to read, so this holds until a field or the set of labels changes. */
+/** Fields judged plain. Labels are costly to read, so this holds until a field or a label changes. */
 let plainFields = new WeakSet();
-let labelCount = 0;
+let labelTexts = "";
 /** The kinds of secret field that take input. An agent's input always follows a call that sets this; the owner's does not. */
 let typableSecrets = /** @type {SecretKind[]} */ (["password", "payment"]);
 /** What was last typed into each field. A page may take a field away as soon as it has been filled. */
@@ -42,7 +42,7 @@ function secretKind(element) {
   return kind;
 }
 
-/** For judgements that no command asked for. A page that has just loaded may not have written its labels yet. */
+/** For judgements that no command asked for. A page that has just loaded may not have named its fields yet. */
 function forgetPlainFields() {
   plainFields = new WeakSet();
 }
@@ -68,8 +68,10 @@ function secretPieces() {
 
 /** The secret values that the gateway does not know yet, so that it can mask them wherever they are echoed. */
 function newSecrets() {
-  const labels = document.getElementsByTagName("label").length;
-  if (labels !== labelCount) [plainFields, labelCount] = [new WeakSet(), labels];
+  const labels = knownElements("label")
+    .map((label) => `${label.textContent}\n`)
+    .join("");
+  if (labels !== labelTexts) [plainFields, labelTexts] = [new WeakSet(), labels];
   const found = takeTypedSecrets();
   for (const field of /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea"))) {
     if (!field.value && !field.defaultValue) continue;

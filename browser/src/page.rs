@@ -66,7 +66,7 @@ impl Browser {
         self.call_page(frame, json!({ "method": method, "request": request }), false).await?.into_value()
     }
 
-    /// Calls a method that may hand out refs. Only one such call may be under way, as it is within a command.
+    /// Calls a method that may hand out refs. Only one call that does may be under way, as it is within a command.
     pub(crate) async fn ask_naming<T: DeserializeOwned>(&self, frame: &str, method: &str, request: Value) -> Result<T> {
         self.call_page(frame, json!({ "method": method, "request": request }), true).await?.into_value()
     }

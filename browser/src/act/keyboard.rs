@@ -86,7 +86,7 @@ impl Browser {
     }
 
     pub async fn focus(&self, element: &Element) -> Result<Control> {
-        self.begin_input(Input::Gentle)?;
+        self.begin_gentle_input(element).await?;
         self.ask_about(element, "focusOn", json!({})).await
     }
 
@@ -124,7 +124,7 @@ impl Browser {
     }
 
     async fn begin_typing(&self, element: &Element, text: &str, replace: bool) -> Result<(Field, String)> {
-        let session = self.begin_input(Input::Gentle)?;
+        let session = self.begin_gentle_input(element).await?;
         let field: Field = self.ask_about(element, "beginTyping", json!({ "text": text, "replace": replace })).await?;
         if field.is_secret {
             self.learn(&[text.to_owned()]);

@@ -13,7 +13,7 @@ use chaperone_policy::attribution::{Control, DIRECT, Input};
 pub use keys::Chord;
 pub use settle::Changes;
 
-use crate::{Browser, Result};
+use crate::{Browser, Element, Result};
 
 impl Browser {
     /// Puts an input on record just before it is given, and returns the session that takes it.
@@ -22,6 +22,14 @@ impl Browser {
         let (tab, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
         state.record_input(&tab, input);
         Ok(session)
+    }
+
+    /// For input that the page script gives. A selector that finds nothing must leave an untouched page untouched.
+    async fn begin_gentle_input(&self, element: &Element) -> Result<String> {
+        if !self.state.lock().active_tab()?.is_touched {
+            self.number_of(element).await?;
+        }
+        self.begin_input(Input::Gentle)
     }
 
     /// Gives the page the activation that was just put on record.

@@ -75,6 +75,8 @@ impl Browser {
 
     /// Drags with the mouse, which serves pages that follow it and those that use HTML's drag and drop.
     pub async fn drag(&self, from: &Element, to: &Element) -> Result<Control> {
+        // Before scrolling, after which the selector may match another row.
+        self.number_of(from).await?;
         let goal = self.aim(to, "drop").await?.point;
         let Aim { point: start, scrolled, control, .. } = self.aim(from, "hover").await?;
         let session = self.begin_input(Input::Gentle)?;
@@ -124,17 +126,23 @@ impl Browser {
             to: i64,
             end: i64,
         }
-        self.begin_input(Input::Gentle)?;
         let request = json!({ "ref": null, "left": left, "top": top });
         let Scrolled { from, to, end } = match within {
-            Some(element) => self.ask_about(element, "scrollArea", request).await?,
-            None => self.ask(&self.chosen_frame()?, "scrollArea", request).await?,
+            Some(element) => {
+                self.begin_gentle_input(element).await?;
+                self.ask_about(element, "scrollArea", request).await?
+            }
+            None => {
+                let frame = self.chosen_frame()?;
+                self.begin_input(Input::Gentle)?;
+                self.ask(&frame, "scrollArea", request).await?
+            }
         };
         Ok((from, to, end))
     }
 
     pub async fn scroll_into_view(&self, element: &Element) -> Result<Control> {
-        self.begin_input(Input::Gentle)?;
+        self.begin_gentle_input(element).await?;
         self.ask_about(element, "bringIntoView", json!({})).await
     }
 

@@ -97,6 +97,15 @@ impl Browser {
         Some(self.print(report, since))
     }
 
+    /// Lets a frame run what an input has put off for a moment. A navigation ends the wait.
+    pub async fn let_react(&self, frame: &str, since: Instant) {
+        tokio::select! {
+            biased;
+            _ = self.until(|state| state.has_left(&state.active, since).then_some(())) => {}
+            _ = self.ask::<bool>(frame, "drawn", json!({ "frames": 2 })) => {}
+        }
+    }
+
     /// What has changed in a frame since an action began there.
     pub async fn changes(&self, frame: &str, since: Instant) -> Result<Changes> {
         let report: Report = self.ask_naming(frame, "reportChanges", Value::Null).await?;

@@ -1,6 +1,6 @@
 //! `submit`: ask first, then click. No request waits meanwhile, so a slow owner cannot trip the page's own timeout.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use chaperone_approvals::{Claims, Subject};
 use chaperone_audit::{Kind, Outcome};
@@ -100,8 +100,15 @@ impl Session {
 
     /// "Are you sure?" is the question that the owner has just answered.
     async fn click_through_confirm(&self, element: &Element) -> Result<()> {
+        let click = async {
+            let started = Instant::now();
+            self.browser.click(element, 1).await?;
+            // A page may ask from a timer.
+            self.browser.let_react(element.frame(), started).await;
+            Ok(())
+        };
         tokio::select! {
-            clicked = self.browser.click(element, 1) => return Ok(clicked.map(drop)?),
+            clicked = click => return clicked,
             opened = self.browser.dialog_opened() => opened?,
         }
         if self.browser.dialog().is_some_and(|dialog| dialog.kind == "confirm") {

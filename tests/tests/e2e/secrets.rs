@@ -177,6 +177,21 @@ async fn a_secret_is_learnt_although_the_command_that_met_it_was_cut_short() {
 }
 
 #[tokio::test]
+async fn a_secret_in_a_shadow_root_is_masked_where_it_is_echoed() {
+    let site = Site::http("site.test").await;
+    let gateway = Gateway::start(json!({ "capabilities": ["script"] })).await;
+    let html = "<x-login hidden></x-login><p>violet-anchor</p><div id=host></div><main></main><script>
+        customElements.define('x-login', class extends HTMLElement { constructor() {
+          super().attachShadow({ mode: 'closed' }).innerHTML = '<input type=password value=violet-anchor>' } });
+        spell = code => { host.attachShadow({ mode: 'open' }).innerHTML = `<input type=password value=${code}>`;
+          document.querySelector('main').innerHTML = code.replace(/./g, '<div>$&</div>') }</script>";
+    let session = gateway.open(&site.page("/", html)).await;
+    assert!(!session.ok("snapshot").await.contains("violet"));
+    session.ok("eval 'spell(`481516`)'").await;
+    assert_eq!(session.ok("get text main").await.replace('\n', ""), "••••••");
+}
+
+#[tokio::test]
 async fn fill_secrets_opens_password_fields_only() {
     let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
     session.ok("fill #pw typed-by-agent").await;

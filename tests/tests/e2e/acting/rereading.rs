@@ -65,7 +65,8 @@ async fn changes_show_after(reading: impl AsyncFn(&Visit, &str)) {
 #[tokio::test]
 async fn what_was_read_ahead_answers_each_kind_of_snapshot_as_a_fresh_reading_does() {
     let part = "<h2>Part</h2><p>Some <b>bold</b> text<img alt=Logo width=9 height=9> <a href=/more>More</a><p hidden>No
-        <p><img alt=Tool width=9 height=9 style='cursor: pointer'><label>Size <select><option>S<option>M</select></label>";
+        <p><img alt=Tool width=9 height=9 style='cursor: pointer'><label>Size <select><option>S<option>M</select></label>
+        <div style='text-indent: -9999px'><h3 style='text-indent: 0'>Indented</h3></div>";
     let page = Visit::under(json!({ "capabilities": ["script"] }), &part.repeat(60)).await;
     for command in ["snapshot --all", "snapshot -i --all", "snapshot --all --urls", "snapshot -s h2"] {
         page.ok("eval 'void document.body.toggleAttribute(`data-unread`)'").await;
@@ -88,8 +89,8 @@ async fn reading_ahead_gives_out_no_ref() {
 
 #[tokio::test]
 async fn a_field_that_is_labelled_late_is_secret_although_it_was_read_ahead() {
-    let field = "<label><span id=words></span> <input></label>";
-    for html in [field.into(), large(field)] {
+    let field = "<span id=words></span> <input>";
+    for html in [field.into(), large(field), "<label><span id=words></span> <input value=7></label>".into()] {
         let page = Visit::under(json!({ "capabilities": ["script"] }), &html).await;
         think().await;
         page.ok("eval 'words.append(`Card number`)'").await;

@@ -255,6 +255,24 @@ async fn a_hold_in_a_tab_behind_another_has_its_picture() {
 }
 
 #[tokio::test]
+async fn a_selector_that_finds_nothing_is_no_input() {
+    let (_gateway, site, session) = on("<script>setInterval(() => post('/step'), 100)</script>", json!({})).await;
+    for command in ["fill #absent x", "focus #absent", "scrollintoview #absent", "drag #absent html"] {
+        session.expect(command, 1, "nothing matches").await;
+    }
+    let before = site.count("/step");
+    eventually("the page's own writes go on", async || (site.count("/step") > before + 2).then_some(())).await;
+}
+
+#[tokio::test]
+async fn submit_accepts_a_question_that_the_page_asks_from_a_timer() {
+    let html = "<button onclick=\"setTimeout(() => confirm('Sure?') && post('/pay'), 10)\">Pay</button>";
+    let (gateway, site, session) = on(html, json!({})).await;
+    let reply = submit_approving(&gateway, &session, "submit button --action Pay", async {}).await;
+    assert_eq!((reply.exit_code, site.writes()), (0, vec!["POST /pay".into()]), "{}", reply.text);
+}
+
+#[tokio::test]
 async fn a_held_form_keeps_its_page_and_releases_those_very_bytes() {
     let (gateway, site, session) = on(CHECKOUT, json!({})).await;
     session.ok("fill #note first").await;

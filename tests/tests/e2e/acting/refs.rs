@@ -96,6 +96,14 @@ async fn a_closed_root_is_found_when_it_comes_late_or_takes_the_place_of_another
 }
 
 #[tokio::test]
+async fn a_document_that_is_written_anew_still_takes_clicks() {
+    let html = "<button onclick='document.open(); document.write(`<a href=#done>Second</a>`); document.close()'>First</button>";
+    let page = Visit::to(html).await;
+    page.ok("click button").await;
+    page.says("click a", "#done").await;
+}
+
+#[tokio::test]
 async fn a_selector_reaches_into_a_closed_root_that_no_snapshot_has_read() {
     let page = Visit::to("<p><template shadowrootmode=closed><input id=inner></template></p>").await;
     page.ok("fill #inner Found").await;

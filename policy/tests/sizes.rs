@@ -28,3 +28,10 @@ fn a_very_long_secret_and_a_long_run_of_credentials_are_masked() {
     assert_eq!(*redactor.text(&format!("a {secret} b")), "a [redacted] b");
     assert!(!redactor.text(&"?token=hunter2".repeat(300)).contains("hunter2"));
 }
+
+#[test]
+fn a_secret_that_repeats_one_letter_is_masked() {
+    let (mut redactor, secret) = (Redactor::default(), "é".repeat(4000));
+    redactor.learn(&secret);
+    assert_eq!(*redactor.text(&format!("a {secret} b")), "a [redacted] b");
+}

@@ -6,7 +6,7 @@ use std::{
     sync::{LazyLock, OnceLock},
 };
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
@@ -160,8 +160,10 @@ impl Redactor {
 
     fn build_matcher(&self) -> Option<AhoCorasick> {
         let all: BTreeSet<String> = self.known.iter().flat_map(|secret| spellings(secret)).collect();
-        let build =
-            || AhoCorasick::builder().ascii_case_insensitive(true).build(all.iter().filter(|it| !it.is_empty()));
+        let mut builder = AhoCorasick::builder();
+        // The default, a DFA, takes quadratic time to build for a secret that repeats itself.
+        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
+        let build = || builder.build(all.iter().filter(|it| !it.is_empty()));
         (!all.is_empty()).then(|| build().expect("secrets are far smaller than the automaton's limit"))
     }
 }

@@ -35,7 +35,10 @@ function revision({ isMain }) {
   // A script can set these without touching the document.
   const fields = /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea", "select"));
   const held = JSON.stringify(
-    fields.map((it) => [rawValue(it), it.checked, it.indeterminate, rawValue(it) && secretKind(it)]),
+    fields.map((it) => {
+      const value = rawValue(it);
+      return [value, it.checked, it.indeterminate, value && secretKind(it)];
+    }),
   );
   if (held !== lastHeld) [lastHeld, disturbances] = [held, disturbances + 1];
   const marks = [shownSecrets.size, scrollX, scrollY, innerWidth, innerHeight, location.href];

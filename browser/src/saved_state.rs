@@ -44,7 +44,7 @@ impl Browser {
 
     /// The local storage of the active page, if it can be asked just now.
     pub async fn open_origin_storage(&self) -> Option<OriginState> {
-        let tab = self.active_tab().ok().filter(|_| self.dialog().is_none() && self.navigating_tab().is_none())?;
+        let tab = self.active_tab().ok().filter(|_| !self.is_stuck())?;
         let origin = || Url::parse(&self.url_of(&tab)).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
         let (before, local_storage) = (origin()?, self.local_storage(&tab).await.ok()?);
         (origin()? == before).then(|| OriginState {

@@ -122,6 +122,11 @@ impl Browser {
         self.state.lock().tab_with_dialog()?.dialog.clone()
     }
 
+    /// Whether a dialog or a navigation may keep the page from answering.
+    pub fn is_stuck(&self) -> bool {
+        self.dialog().is_some() || self.navigating_tab().is_some()
+    }
+
     pub async fn dialog_opened(&self) -> Result<()> {
         self.until(|state| state.tab_with_dialog().map(drop)).await
     }

@@ -47,11 +47,10 @@ impl Browser {
         let has_left = |state: &State| state.has_left(tab, since);
         for round in 0..MOST_ROUNDS {
             let frames = if round == 0 { frames } else { 1 };
-            let is_changing = tokio::select! {
-                biased;
-                _ = self.until(|state| has_left(state).then_some(())) => break,
-                is_changing = self.ask(tab, if frames > 0 { "drawn" } else { "lookForSecrets" }, json!({ "frames": frames })) => is_changing.unwrap_or(false),
-            };
+            let method = if frames > 0 { "drawn" } else { "lookForSecrets" };
+            let asking = self.ask(tab, method, json!({ "frames": frames }));
+            let Some(answer) = self.unless_left(tab, since, asking).await else { break };
+            let is_changing = answer.unwrap_or(false);
             let is_fetching = self.state.lock().is_fetching(tab, since);
             let has_fetched = is_fetching
                 && self
@@ -99,11 +98,8 @@ impl Browser {
 
     /// Lets a frame run what an input has put off for a moment. A navigation ends the wait.
     pub async fn let_react(&self, frame: &str, since: Instant) {
-        tokio::select! {
-            biased;
-            _ = self.until(|state| state.has_left(&state.active, since).then_some(())) => {}
-            _ = self.ask::<bool>(frame, "drawn", json!({ "frames": 2 })) => {}
-        }
+        let tab = self.active_tab().unwrap_or_default();
+        self.unless_left(&tab, since, self.ask::<bool>(frame, "drawn", json!({ "frames": 2 }))).await;
     }
 
     /// What has changed in a frame since an action began there.
@@ -137,12 +133,17 @@ impl Browser {
     /// A page that has asked to leave and has not may have thought better of it, or be too busy. Its answer tells which.
     async fn await_departure(&self, tab: &str, since: Instant) -> Result<()> {
         self.await_usable(tab).await?;
+        self.unless_left(tab, since, self.ask::<bool>(tab, "drawn", Value::Null)).await;
+        if self.state.lock().is_navigating(tab) { self.await_usable(tab).await } else { Ok(()) }
+    }
+
+    /// A page that is on its way out may never answer.
+    async fn unless_left<T>(&self, tab: &str, since: Instant, asking: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
-            _ = self.until(|state| state.has_left(tab, since).then_some(())) => {}
-            _ = self.ask::<bool>(tab, "drawn", Value::Null) => {}
+            _ = self.until(|state| state.has_left(tab, since).then_some(())) => None,
+            answer = asking => Some(answer),
         }
-        if self.state.lock().is_navigating(tab) { self.await_usable(tab).await } else { Ok(()) }
     }
 
     async fn await_popups(&self, since: Instant) {

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::geometry::{Point, Rect};
-use crate::{Browser, Element, Result, page::FRAME_PATIENCE};
+use crate::{Browser, Element, Error, Result, Target, page::FRAME_PATIENCE};
 
 impl Browser {
     /// `what` is `text`, `html`, `value` or `styles`.
@@ -22,8 +22,13 @@ impl Browser {
         Ok(json!(self.box_in_tab(element).await?))
     }
 
-    pub async fn is_visible(&self, element: &Element) -> Result<bool> {
-        self.read(element, "visible", "").await
+    /// What is not there is not visible.
+    pub async fn is_visible(&self, target: &Target) -> Result<bool> {
+        let answer = async { self.read(&self.locate(target).await?, "visible", "").await };
+        match answer.await {
+            Err(Error::NotFound(_)) => Ok(false),
+            answer => answer,
+        }
     }
 
     pub async fn is_enabled(&self, element: &Element) -> Result<bool> {

@@ -53,10 +53,7 @@ impl Session {
     pub(super) async fn is(&self, quality: Quality, target: &Target) -> Result<Output> {
         let browser = &self.browser;
         let answer = match quality {
-            Quality::Visible => match async { browser.is_visible(&browser.locate(target).await?).await }.await {
-                Err(chaperone_browser::Error::NotFound(_)) => false,
-                is_visible => is_visible?,
-            },
+            Quality::Visible => browser.is_visible(target).await?,
             Quality::Enabled => browser.is_enabled(&browser.locate(target).await?).await?,
             Quality::Checked => browser.is_checked(&browser.locate(target).await?).await?,
         };

@@ -118,8 +118,7 @@ impl Session {
     /// The active page's title and address.
     pub(super) async fn whereabouts(&self) -> String {
         let tab = self.browser.active_tab().unwrap_or_default();
-        let is_stuck = self.browser.dialog().is_some() || self.browser.navigating_tab().is_some();
-        let location = if is_stuck {
+        let location = if self.browser.is_stuck() {
             None
         } else {
             timeout(Duration::from_secs(1), self.browser.location()).await.ok().and_then(Result::ok)

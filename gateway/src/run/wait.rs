@@ -54,7 +54,7 @@ impl Session {
             return Ok(browser.evaluate(script).await?.is_some_and(|value| !is_false(&value)));
         }
         let Ok(target) = wait.target.as_deref().unwrap_or_default().parse::<Target>();
-        browser.is_visible(&browser.locate(&target).await?).await
+        browser.is_visible(&target).await
     }
 }
 

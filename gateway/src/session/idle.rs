@@ -20,7 +20,7 @@ pub struct Busy<'a>(&'a Schedule);
 const PAUSES_BEFORE_READING: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(300)];
 const READING_PATIENCE: Duration = Duration::from_secs(2);
 
-/// However many sessions there are, reading ahead takes at most one core from them.
+/// However many sessions there are, they begin reading ahead one at a time.
 static ONE_READER: Semaphore = Semaphore::const_new(1);
 
 impl Schedule {
@@ -65,9 +65,8 @@ impl Session {
         let read = || async {
             for pause in PAUSES_BEFORE_READING {
                 sleep(pause).await;
-                let may_read = self.browser.dialog().is_none() && self.browser.navigating_tab().is_none();
-                if let Some(_turn) = ONE_READER.try_acquire().ok().filter(|_| may_read && !self.custody.owner_drives())
-                {
+                let may_read = !self.browser.is_stuck() && !self.custody.owner_drives();
+                if may_read && let Ok(_turn) = ONE_READER.try_acquire() {
                     let _ = timeout(READING_PATIENCE, self.browser.read_ahead()).await;
                 }
             }

@@ -185,6 +185,10 @@ impl Browser {
     fn begin_navigation(&self) -> Result<(String, String)> {
         let mut state = self.state.lock();
         let (id, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
+        // Chromium drops a navigation that repeats the one under way, even if that one is held or has just been refused.
+        if state.is_navigating(&id) {
+            self.devtools.send(&session, page::StopLoadingParams::default());
+        }
         state.record_input(&id, Input::Navigation);
         Ok((id, session))
     }

@@ -199,6 +199,19 @@ async fn network_prompt_asks_once_for_each_site_and_deny_refuses_all() {
 }
 
 #[tokio::test]
+async fn opening_an_address_that_is_still_held_asks_for_it_anew() {
+    let site = Site::http("site.test").await;
+    let gateway = Gateway::start(json!({ "network": "prompt" })).await;
+    let (session, open) = (gateway.session().await, format!("open {}", site.url("/")));
+    let first = session.held(&open).await;
+    let second = session.held(&open).await;
+    session.expect(&format!("wait --approval {first}"), 1, "lapsed").await;
+    gateway.answer("approve").await;
+    session.expect(&format!("wait --approval {second}"), 0, "heading \"Received\"").await;
+    assert_eq!(site.count("/"), 1);
+}
+
+#[tokio::test]
 async fn only_web_urls_open_in_any_spelling() {
     let site = Site::http("site.test").await;
     let gateway = Gateway::start(json!({ "enabled": false })).await;

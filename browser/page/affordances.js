@@ -38,7 +38,7 @@ class Affordances {
    * @param {Element} element */
   withinRow(element) {
     if (element.hasAttribute("onclick")) return "clickable";
-    const isPart = element.localName !== "li" && element.textContent?.trim();
+    const isPart = element.localName !== "li" && textOf(element).trim();
     return !isPart && this.pointing && element.matches(this.pointing) ? "clickable" : undefined;
   }
 }

@@ -60,9 +60,7 @@ function noteChanges(records) {
       const element = node instanceof Element ? node : node.parentElement;
       if (element) appeared.add(element);
     }
-    removedCount += [...record.removedNodes].filter(
-      (node) => node instanceof Element && node.textContent?.trim(),
-    ).length;
+    removedCount += [...record.removedNodes].filter((node) => node instanceof Element && textOf(node).trim()).length;
   }
 }
 
@@ -106,6 +104,8 @@ function reportChanges() {
 function changesSoFar() {
   noteChanges(changeWatcher.takeRecords());
   if (appeared.size === 0 && !invalidField) return { items: [], removed: removedCount, hasReacted, isDownloading };
+  // What appeared may echo a secret field in any root.
+  allScopes();
   const outline = new Outline({ withText: true, limit: 60 });
   for (const element of appeared) {
     const isOutermost = nearest(parentOf(element), (it) => appeared.has(it)) === null;

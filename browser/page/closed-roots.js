@@ -12,9 +12,10 @@ const CAN_HOST = new Set(
 function suspectHosts(isAnySuspect) {
   const suspects = /** @type {Element[]} */ ([]);
   const range = new Range();
-  eachElement((element) => {
-    if (shadowOf(element)) return;
+  eachElement((element, root) => {
     const tag = element.localName;
+    // In a form, it may be a field of that name.
+    if (root || typeof tag !== "string") return;
     const isSuspect = tag.includes("-")
       ? element.matches(":defined") && (isAnySuspect || !laysOutContent(element, range))
       : CAN_HOST.has(tag) && (isAnySuspect || isBlankBox(element, range));

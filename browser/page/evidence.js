@@ -10,7 +10,7 @@ function isSubmitButton(element) {
 
 /** @param {HTMLFormElement} form @returns {Element[]} */
 function fieldsOf(form) {
-  return [...Reflect.get(HTMLFormElement.prototype, "elements", form)];
+  return [...builtIn(form, "elements")];
 }
 
 /** @param {Element} element */
@@ -37,10 +37,10 @@ function controlOf(element) {
   const isSearchForm =
     form !== null &&
     (form.closest("search, [role=search]") !== null ||
-      (fieldsOf(form)
-        .filter(isTextField)
-        .every((it, _, all) => all.length === 1 && roleOf(it) === "searchbox") &&
-        form.querySelector("[type=search]") !== null));
+      (form.querySelector("[type=search]") !== null &&
+        fieldsOf(form)
+          .filter(isTextField)
+          .every((it, _, all) => all.length === 1 && roleOf(it) === "searchbox")));
   return {
     role,
     name,
@@ -57,7 +57,7 @@ function priceSpellings() {
   for (const element of queryAll("s, del, strike, sup, span, input[readonly]")) {
     const text = element instanceof HTMLInputElement ? shownValue(element) : (element.textContent ?? "").trim();
     if (text.length > 20 || !/\d/.test(text)) continue;
-    const before = element.previousSibling?.textContent?.trimEnd() ?? "";
+    const before = element.previousSibling ? textOf(element.previousSibling).trimEnd() : "";
     if (element instanceof HTMLInputElement) spellings.set(element, ` ${text} `);
     else if (element.localName === "sup" && /^\d\d$/.test(text) && /\d$/.test(before))
       spellings.set(element, `.${text}`);

@@ -154,7 +154,7 @@ function optionsOf({ ref }) {
     throw unusable(element, "has no options to select from");
   }
   const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];
-  const shown = queryAll("*").filter(
+  const shown = queryAll("[role]").filter(
     (it) => /^(option|menuitem|menuitemradio)$/.test(roleOf(it)) && it.localName !== "option" && isShown(it),
   );
   const own = shown.filter((option) => lists.some((list) => isInside(option, list)));

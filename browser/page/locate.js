@@ -3,6 +3,7 @@
 /** @typedef {{selector: string, secretValues: string[], index: number | null}} Search */
 
 const ATTRIBUTE_TEST = /\[(?:[^|\]=]*\|(?!=))?((?:\\.|[^~|^$*=\]\\])+)[~|^$*]?="(?:[^"\\]|\\.)*"(?: [is])?\]/g;
+const ARIA_NAMED = "[aria-label], [aria-labelledby]";
 
 let lastCandidates = /** @type {Element[]} */ ([]);
 
@@ -27,8 +28,8 @@ function testedValues({ selector }) {
 }
 
 /** @param {string} name An attribute's name as a selector spells it. */
-function holdersOf(name) {
-  return queryAll(`[*|${name}]`).flatMap((element) => {
+function holdersOf(name, scopes = allScopes()) {
+  return queryAll(`[*|${name}]`, scopes).flatMap((element) => {
     const attributes = [...element.attributes].filter(
       (it) => CSS.escape(it.localName).toLowerCase() === name.toLowerCase(),
     );
@@ -38,20 +39,23 @@ function holdersOf(name) {
 
 /** An attribute that holds a secret passes no test of its value, or a selector could guess it letter by letter.
  * @param {{selector: string, secretValues: string[]}} request */
-function matchesOf({ selector, secretValues }) {
+function matchesOf({ selector, secretValues }, scopes = allScopes()) {
   const blinded = canonicalSelector(selector).replace(ATTRIBUTE_TEST, (test, name) => {
-    const secret = holdersOf(name).filter(
+    const secret = holdersOf(name, scopes).filter(
       ({ element, value }) => secretValues.includes(value) || (/^value$/i.test(name) && secretKind(element)),
     );
     return test + [...new Set(secret.map(({ value }) => `:not([*|${name}="${CSS.escape(value)}"])`))].join("");
   });
-  return queryAll(blinded);
+  return queryAll(blinded, scopes);
 }
 
 /** The `index`th match (from the end if negative), or else the first that is shown.
  * @param {Search} request */
 function locate(request) {
   const { selector, index } = request;
+  // The document's own matches come first, so a page that has been searched for roots need not be searched again.
+  const near = index === null && currentCensus().hasAllRoots && matchesOf(request, [document]).find(isShown);
+  if (near) return refOf(near);
   const matches = matchesOf(request);
   const element = index === null ? (matches.find(isShown) ?? matches[0]) : matches.at(index);
   if (element) return refOf(element);
@@ -67,28 +71,25 @@ function locate(request) {
  * @param {{by: "text" | "label" | "placeholder" | "testid" | "role", text: string, role: string | null}} request
  */
 function candidates({ by, text, role }) {
-  const wanted = tidy(text).toLowerCase();
+  const wanted = folded(text);
   /** @param {string} said */
-  const isMatch = (said) => tidy(said).toLowerCase().includes(wanted);
-  /** @type {Record<typeof by, (element: Element) => string | null>} */
-  const readers = {
-    text: (element) =>
-      element instanceof HTMLInputElement
-        ? roleOf(element) === "button"
-          ? nameOf(element)
-          : null
-        : ownText(element, isMatch),
-    label: (element) =>
-      (isControl(element) && roleOf(element) !== "link") || element.matches("[aria-label], [aria-labelledby]")
-        ? nameOf(element)
-        : null,
-    placeholder: (element) => element.getAttribute("placeholder"),
-    testid: (element) => element.getAttribute("data-testid"),
-    role: (element) => (roleOf(element) === role ? nameOf(element) : null),
+  const isMatch = (said) => folded(said).includes(wanted);
+  /** Where to look, and what each element there says.
+   * @type {Record<typeof by, [() => Element[], (element: Element) => string | null]>} */
+  const locators = {
+    text: [() => innermostSaying(isMatch), (it) => (it instanceof HTMLInputElement ? nameOf(it) : textOf(it))],
+    label: [
+      () => queryAll(`${MAY_HAVE_ROLE}, ${ARIA_NAMED}`),
+      (it) => ((isControl(it) && roleOf(it) !== "link") || it.matches(ARIA_NAMED) ? nameOf(it) : null),
+    ],
+    placeholder: [() => queryAll("[placeholder]"), (it) => it.getAttribute("placeholder")],
+    testid: [() => queryAll("[data-testid]"), (it) => it.getAttribute("data-testid")],
+    role: [() => queryAll(MAY_HAVE_ROLE), (it) => (roleOf(it) === role ? nameOf(it) : null)],
   };
-  const [modal, pieces] = [topModal(), secretPieces()];
-  const found = queryAll("*").flatMap((element) => {
-    const said = readers[by](element);
+  const [search, saidBy] = locators[by];
+  const [elements, modal, pieces] = [search(), topModal(), secretPieces()];
+  const found = elements.flatMap((element) => {
+    const said = saidBy(element);
     if (said === null || pieces.has(element) || !isMatch(said) || !isShown(standIn(element))) return [];
     return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
   });
@@ -102,12 +103,35 @@ function pickCandidate({ index }) {
   return refOf(/** @type {Element} */ (lastCandidates.splice(0)[index]));
 }
 
-/** The element's text, if it is the innermost one that matches.
- * @param {Element} element @param {(text: string) => boolean} isMatch */
-function ownText(element, isMatch) {
-  if (UNRENDERED_TAGS.has(element.localName) || isField(element) || !isMatch(element.textContent ?? "")) return null;
-  for (let child = element.firstElementChild; child; child = child.nextElementSibling) {
-    if (isMatch(child.textContent ?? "")) return null;
+/** Upper case, since a letter's lower case can depend on what follows it.
+ * @param {string} text */
+function folded(text) {
+  return tidy(text).toUpperCase();
+}
+
+/** The innermost elements whose text matches, and the inputs that are buttons, in the order of the page.
+ * @param {(text: string) => boolean} isMatch */
+function innermostSaying(isMatch) {
+  const scopes = allScopes();
+  const buttons = new Set(knownElements("input").filter((it) => roleOf(it) === "button"));
+  const aboveButtons = /** @type {Set<Element>} */ (new Set());
+  for (const button of buttons) {
+    let above = button.parentElement;
+    for (; above && !aboveButtons.has(above); above = builtIn(above, "parentElement")) aboveButtons.add(above);
   }
-  return element.textContent;
+  const found = /** @type {Element[]} */ ([]);
+  /** Returns whether a child matches. @param {ParentNode} parent */
+  const descend = (parent) => {
+    let hasMatch = false;
+    for (let child = parent.firstElementChild; child; child = child.nextElementSibling) {
+      const [matches, place] = [isMatch(textOf(child)), found.length];
+      const isDeeper = (matches || aboveButtons.has(child)) && descend(child);
+      const isText = matches && !isDeeper && !UNRENDERED_TAGS.has(child.localName) && !isField(child);
+      if (isText || buttons.has(child)) found.splice(place, 0, child);
+      hasMatch ||= matches;
+    }
+    return hasMatch;
+  };
+  scopes.forEach(descend);
+  return found;
 }

@@ -29,19 +29,19 @@ function nameOf(element, role = roleOf(element)) {
 function describe(element) {
   const role = roleOf(element);
   const name = nameOf(element, role) || (isField(element) ? "" : tidy(contentOf(element, element)));
-  return { role: role || element.localName, name };
+  return { role: role || builtIn(element, "localName"), name };
 }
 
 /** @param {Element} element */
 function labelledByText(element) {
   if (!element.hasAttribute("aria-labelledby")) return "";
   /** @param {Element} label */
-  const textOf = (label) => {
+  const labelText = (label) => {
     if (label === element) return label.getAttribute("aria-label") || nativeName(label) || contentOf(label, label);
     // A hidden label counts, with all that is in it.
-    return label.checkVisibility() ? partOf(label, element) : label.getAttribute("aria-label") || label.textContent;
+    return label.checkVisibility() ? partOf(label, element) : label.getAttribute("aria-label") || textOf(label);
   };
-  return referenced(element, "aria-labelledby").map(textOf).join(" ");
+  return referenced(element, "aria-labelledby").map(labelText).join(" ");
 }
 
 /** Each control's labels, until this task ends. The `labels` property searches the whole document for each control. */
@@ -138,7 +138,7 @@ function generatedText(element, pseudo) {
 /** Some icon fonts draw a word such as `shopping_cart` as one glyph. Beside other text it is only noise.
  * @param {Text} text @param {Element} parent */
 function isLigatureIcon(text, parent) {
-  const hasOtherText = () => parent.parentElement?.textContent?.trim() !== text.data.trim();
+  const hasOtherText = () => !parent.parentElement || textOf(parent.parentElement).trim() !== text.data.trim();
   return (
     /^\s*[a-z_]+\s*$/.test(text.data) &&
     parent.hasAttributes() &&

@@ -50,8 +50,7 @@ class Outline {
     this.secretPieces = secretPieces();
     this.affordances = new Affordances();
     this.legibility = new Legibility();
-    // Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see.
-    this.skipsAriaHidden = queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
+    this.hasDialog = /** @type {boolean | undefined} */ (undefined);
   }
 
   /** @param {Element} root */
@@ -72,8 +71,8 @@ class Outline {
         this.leave(level);
         continue;
       }
-      level.next = level.assigned ? (level.assigned.pop() ?? null) : child.nextSibling;
-      const type = child.nodeType;
+      level.next = level.assigned ? (level.assigned.pop() ?? null) : builtIn(child, "nextSibling");
+      const type = builtIn(child, "nodeType");
       if (type === Node.ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
       else if (level.style && type === Node.TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data);
     }
@@ -111,7 +110,7 @@ class Outline {
     if (isLeaf && isPlain && !wantsText && !affordance) return;
     const display = style.display;
     if (display === "none" || element.hasAttribute("inert")) return;
-    if (this.skipsAriaHidden && element.getAttribute("aria-hidden") === "true") return;
+    if (element.getAttribute("aria-hidden") === "true" && this.skipsAriaHidden()) return;
 
     const isBlock = !display.startsWith("inline") && display !== "contents";
     const isPainted = display === "contents" || element.checkVisibility(PAINTED);
@@ -148,12 +147,18 @@ class Outline {
     };
     if (OPAQUE_TAGS.has(tag)) return this.leave(level);
     if (isLeaf) {
-      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : (element.textContent ?? ""));
+      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : textOf(element));
       return this.leave(level);
     }
     if (tag === "slot") level.assigned = assignedTo(element)?.reverse() ?? null;
-    level.next = level.assigned?.pop() ?? (shadow ?? element).firstChild;
+    level.next = level.assigned?.pop() ?? builtIn(shadow ?? element, "firstChild");
     this.levels.push(level);
+  }
+
+  /** Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see. */
+  skipsAriaHidden() {
+    this.hasDialog ??= queryAll("[role=dialog], [role=alertdialog]", knownScopes()).some(isShown);
+    return this.hasDialog;
   }
 
   /** @param {Level} level */

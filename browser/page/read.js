@@ -68,6 +68,8 @@ const SHOWN_STYLES = `display position visibility opacity color background-color
 /** @param {{ref: number, what: string, name: string}} request */
 function read({ ref, what, name }) {
   const element = elementOf(ref);
+  // What it holds may echo a secret field in any root.
+  if (/^(text|html|value|attr)$/.test(what)) allScopes();
   switch (what) {
     case "text":
       return renderedText(element);

@@ -6,6 +6,7 @@ const FEWEST_WORTH_ASKING = 400;
 
 let disturbances = 0;
 let lastHeld = "";
+let isWatchingRevision = false;
 
 /** One change is enough, so it stops at the first. */
 const revisionWatcher = new MutationObserver(disturb);
@@ -14,6 +15,7 @@ function disturb() {
   disturbances++;
   forgetReadingAhead();
   revisionWatcher.disconnect();
+  isWatchingRevision = false;
 }
 
 /** @param {Document | ShadowRoot} scope */
@@ -31,7 +33,8 @@ function revision({ isMain }) {
   document.documentElement?.getBoundingClientRect();
   const scopes = knownScopes();
   if (scopes.some((scope) => scope.getAnimations().some((it) => it.playState === "running"))) return null;
-  scopes.forEach(watchRevision);
+  if (!isWatchingRevision) scopes.forEach(watchRevision);
+  isWatchingRevision = true;
   // A script can set these without touching the document.
   const fields = /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea", "select"));
   const held = JSON.stringify(

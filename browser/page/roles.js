@@ -22,6 +22,10 @@ const INPUT_ROLES = {
   submit: "button",
 };
 
+/** All that `roleOf` can give a role. */
+const MAY_HAVE_ROLE =
+  "[role], [contenteditable], body, a, area, button, summary, input, select, textarea, option, dialog, img, h1, h2, h3, h4, h5, h6";
+
 /** The element's role, or "" where it has none that matters here.
  * @param {Element} element */
 function roleOf(element) {

@@ -68,18 +68,17 @@ function secretPieces() {
 
 /** The secret values that the gateway does not know yet, so that it can mask them wherever they are echoed. */
 function newSecrets() {
-  const labels = knownElements("label")
-    .map((label) => `${label.textContent}\n`)
-    .join("");
+  const { fields, labels } = currentCensus();
   if (labels !== labelTexts) [plainFields, labelTexts] = [new WeakSet(), labels];
   const found = takeTypedSecrets();
-  for (const field of /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea"))) {
-    if (!field.value && !field.defaultValue) continue;
+  for (const field of fields) {
+    const held = field.value;
     // A page may show a password by copying it into a plain field.
-    if (field.value.length >= 6 && reportedSecrets.has(field.value) && !secretKind(field))
-      secretFields.set(field, "password");
+    if (held.length >= 6 && reportedSecrets.has(held) && !secretKind(field)) secretFields.set(field, "password");
+    const isKnownPlain = plainFields.has(field) && !secretFields.has(field);
+    if (isKnownPlain || (!held && !field.defaultValue)) continue;
     if (!secretKind(field) && !isHiddenSecret(field)) continue;
-    const values = [field.value, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));
+    const values = [held, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));
     for (const value of values) reportedSecrets.add(value);
     if (field.type !== "hidden") values.forEach(noteShown);
     found.push(...values);

@@ -1,10 +1,22 @@
 // The flat tree: the document as it is rendered, through shadow roots and slots.
-// A form's fields shadow its properties (`form.children`, `form.action`), so attributes are read with getAttribute.
 
 /** Closed shadow roots by host. Only DevTools can see them, so the gateway hands them in. */
 const closedRoots = /** @type {WeakMap<Element, ShadowRoot>} */ (new WeakMap());
 /** Every shadow root met so far. */
 const knownRoots = /** @type {Set<ShadowRoot>} */ (new Set());
+let hasJustWalked = false;
+
+/** For a node that may be a form. Its fields shadow its properties, and may well be called `nodeType` or `textContent`.
+ * @template {keyof HTMLFormElement & string} Name @param {Node} node @param {Name} name @returns {HTMLFormElement[Name]} */
+function builtIn(node, name) {
+  const form = /** @type {HTMLFormElement} */ (node);
+  return node instanceof HTMLFormElement ? Reflect.get(HTMLFormElement.prototype, name, form) : form[name];
+}
+
+/** @param {Node} node */
+function textOf(node) {
+  return builtIn(node, "textContent") ?? "";
+}
 
 /** @param {Element} element */
 function shadowOf(element) {
@@ -12,6 +24,7 @@ function shadowOf(element) {
   if (root && !knownRoots.has(root)) {
     knownRoots.add(root);
     trackSecretsIn(root);
+    forgetCensus();
     disturb();
   }
   return root;
@@ -28,12 +41,13 @@ function assignedTo(element) {
 function eachChild(element, visit) {
   const assigned = assignedTo(element);
   if (assigned) return assigned.forEach(visit);
-  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
+  const first = builtIn(shadowOf(element) ?? element, "firstChild");
+  for (let child = first; child; child = builtIn(child, "nextSibling")) visit(child);
 }
 
 /** @param {Node} node @returns {Element | null} */
 function parentOf(node) {
-  const parent = node.parentElement;
+  const parent = builtIn(node, "parentElement");
   if (!parent) return node.parentNode instanceof ShadowRoot ? node.parentNode.host : null;
   const slots = shadowOf(parent)?.querySelectorAll("slot");
   return (slots && [...slots].find((slot) => slot.assignedNodes().includes(node))) ?? parent;
@@ -57,22 +71,27 @@ function knownScopes() {
   return [document, ...knownRoots];
 }
 
-/** The document and all its shadow roots, which takes a look at every element. */
+/** The document and all its shadow roots, which takes a look at every element, once in a call. */
 function allScopes() {
-  eachElement(shadowOf);
+  if (!hasJustWalked) eachElement(() => {});
   return knownScopes();
 }
 
-/** Goes on into the shadow roots that `visit` comes upon. A walker is quicker than a list, which is built first.
- * @param {(element: Element) => unknown} visit */
+/** Goes on into the shadow roots that it comes upon. A walker is quicker than a list, which is built first.
+ * @param {(element: Element, root: ShadowRoot | undefined) => unknown} visit */
 function eachElement(visit) {
   /** @param {Document | ShadowRoot} scope */
   const walk = (scope) => {
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT);
-    for (let node = walker.nextNode(); node; node = walker.nextNode()) visit(/** @type {Element} */ (node));
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      const element = /** @type {Element} */ (node);
+      visit(element, shadowOf(element));
+    }
   };
   walk(document);
   for (const root of knownRoots) if (root.isConnected) walk(root);
+  currentCensus().hasAllRoots = hasJustWalked = true;
+  queueMicrotask(() => (hasJustWalked = false));
 }
 
 /** @param {Document | Element} scope */
@@ -82,14 +101,23 @@ function elementCount(scope) {
 
 /** @param {string} selector @returns {Element[]} */
 function queryAll(selector, scopes = allScopes()) {
-  return scopes.flatMap((scope) => Array.prototype.slice.call(scope.querySelectorAll(selector)));
+  const found = /** @type {Element[]} */ ([]);
+  for (const scope of scopes) appendAll(found, scope.querySelectorAll(selector));
+  return found;
 }
 
 /** Chromium keeps a document's list for a tag until something changes, where a query looks at every element each time.
  * @param {string[]} tags @returns {Element[]} */
 function knownElements(...tags) {
-  const inRoots = queryAll(tags.join(), knownScopes().slice(1));
-  return inRoots.concat(...tags.map((tag) => Array.prototype.slice.call(document.getElementsByTagName(tag))));
+  const found = queryAll(tags.join(), knownScopes().slice(1));
+  for (const tag of tags) appendAll(found, document.getElementsByTagName(tag));
+  return found;
+}
+
+/** Several times quicker than spreading or slicing such a list.
+ * @param {Element[]} found @param {NodeListOf<Element> | HTMLCollection} list */
+function appendAll(found, list) {
+  for (let index = 0, { length } = list; index < length; index++) found.push(/** @type {Element} */ (list.item(index)));
 }
 
 /** @param {Element} element @param {string} attribute A list of ids. */

@@ -192,6 +192,56 @@ async fn a_secret_in_a_shadow_root_is_masked_where_it_is_echoed() {
 }
 
 #[tokio::test]
+async fn a_secret_is_learnt_however_its_field_comes_to_a_page_that_has_been_read() {
+    let site = Site::http("site.test").await;
+    let html = "<main></main><div id=host><template shadowrootmode=open><p></p></template></div>
+        <input id=empty type=password><input id=box type=checkbox><input id=bare value=Jo>
+        <label><b id=words>Name</b> <input id=named value=Jo></label>
+        <script>main = document.querySelector('main'); field = it => `<input type=password value=${it}>`</script>";
+    let url = site.page("/", html);
+    let gateway = Gateway::start(json!({ "capabilities": ["script"] })).await;
+    let session = gateway.open(&url).await;
+    let changes = [
+        "empty.value = it",
+        "box.type = `password`; box.value = it",
+        "words.firstChild.data = `Password`; named.value = it",
+        "main.innerHTML = `<label for=bare>Password</label>`; bare.value = it",
+        "main.innerHTML = `<div><p>${field(it)}</p></div>`",
+        "main.innerHTML = `<form><input name=localName>${field(it)}</form>`",
+        "main.innerHTML = `<p>Row</p>`.repeat(1000) + field(it)",
+        "host.shadowRoot.firstChild.innerHTML = field(it)",
+        "main.appendChild(document.createElement(`div`)).attachShadow({ mode: `open` }).innerHTML = field(it)",
+    ];
+    let mut missed = Vec::new();
+    for (number, change) in changes.into_iter().enumerate() {
+        for command in [&format!("open {url}"), "snapshot"] {
+            session.ok(command).await;
+        }
+        session.ok(&format!("eval '{{ const it = document.title = `violet-anchor-{number}`; {change}; 0 }}'")).await;
+        missed.extend((session.ok("get title").await != "[redacted]").then_some(change));
+    }
+    assert_eq!(missed, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_root_that_is_attached_late_is_searched_before_its_secrets_echo_is_told() {
+    let site = Site::http("site.test").await;
+    let html = "<div id=host></div><p id=echo></p><button onclick='echo.innerText = echo.title'>Show</button>";
+    let url = site.page("/", html);
+    let gateway = Gateway::start(json!({ "capabilities": ["script"] })).await;
+    let session = gateway.open(&url).await;
+    let attach = "host.attachShadow({ mode: `open` }).innerHTML = `<input type=password value=${echo.title = it}>`";
+    for (number, command) in ["get attr #echo title", "get html body", "click button"].into_iter().enumerate() {
+        for command in [&format!("open {url}"), "snapshot"] {
+            session.ok(command).await;
+        }
+        session.ok(&format!("eval '{{ const it = `violet-anchor-{number}`; {attach}; 0 }}'")).await;
+        let said = session.ok(command).await;
+        assert!(said.contains("[redacted]") && !said.contains("violet"), "{command}: {said}");
+    }
+}
+
+#[tokio::test]
 async fn fill_secrets_opens_password_fields_only() {
     let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
     session.ok("fill #pw typed-by-agent").await;

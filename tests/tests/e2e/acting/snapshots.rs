@@ -190,3 +190,17 @@ async fn broken_and_wide_text_comes_out_as_valid_unicode() {
     }
     page.says("click #go", "A dialog is open").await;
 }
+
+#[tokio::test]
+async fn a_form_is_read_whatever_its_fields_are_called() {
+    let page = Visit::to("").await;
+    for name in ["nodeType", "localName", "textContent", "firstChild", "nextSibling", "parentElement", "parentNode"] {
+        let html = format!(
+            "<form><h1>Node</h1><label>Kind <input name={name}></label><input type=button value=More></form><p>End"
+        );
+        page.ok(&format!("open {}", page.site.page("/", &html))).await;
+        assert_holds(&page.ok("snapshot").await, &["heading \"Node\"", "textbox \"Kind\"", "End"], &[]);
+        page.says("find label Kind fill Leaf", "Filled textbox \"Kind\"").await;
+        page.says("find text More click", "Clicked button \"More\"").await;
+    }
+}

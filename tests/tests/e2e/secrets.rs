@@ -225,17 +225,13 @@ async fn a_secret_is_learnt_however_its_field_comes_to_a_page_that_has_been_read
 
 #[tokio::test]
 async fn a_root_that_is_attached_late_is_searched_before_its_secrets_echo_is_told() {
-    let site = Site::http("site.test").await;
-    let html = "<div id=host></div><p id=echo></p><button onclick='echo.innerText = echo.title'>Show</button>";
-    let url = site.page("/", html);
-    let gateway = Gateway::start(json!({ "capabilities": ["script"] })).await;
-    let session = gateway.open(&url).await;
-    let attach = "host.attachShadow({ mode: `open` }).innerHTML = `<input type=password value=${echo.title = it}>`";
-    for (number, command) in ["get attr #echo title", "get html body", "click button"].into_iter().enumerate() {
-        for command in [&format!("open {url}"), "snapshot"] {
-            session.ok(command).await;
-        }
-        session.ok(&format!("eval '{{ const it = `violet-anchor-{number}`; {attach}; 0 }}'")).await;
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let html = "<div id=host></div><p id=echo></p><button onclick='echo.innerText = echo.title'>Show</button>
+        <input id=trigger><script>trigger.onfocus = () => host.attachShadow({ mode: 'open' }).innerHTML =
+          `<input type=password value=${echo.title = 'violet-anchor'}>`</script>";
+    for command in ["get attr #echo title", "get html #wrap", "click button"] {
+        let session = gateway.open(&site.page("/", &format!("<div id=wrap>{html}</div>"))).await;
+        session.ok("focus #trigger").await;
         let said = session.ok(command).await;
         assert!(said.contains("[redacted]") && !said.contains("violet"), "{command}: {said}");
     }

@@ -27,7 +27,7 @@ const NETWORK_QUIET: Duration = Duration::from_millis(500);
 
 impl Browser {
     pub async fn open(&self, url: &Url) -> Result<()> {
-        let (tab, session) = self.begin_navigation()?;
+        let (tab, session) = self.begin_navigation(url.as_str())?;
         let navigated = self.devtools.call(&session, page::NavigateParams::new(url.as_str())).await?;
         match navigated.error_text {
             _ if navigated.is_download == Some(true) => self.await_downloads(true).await,
@@ -57,6 +57,7 @@ impl Browser {
         #[derive(Deserialize)]
         struct Entry {
             id: i64,
+            url: String,
         }
         let session = self.state.lock().active_tab()?.session.clone();
         let history: History = self.devtools.call_as(&session, page::GetNavigationHistoryParams::default()).await?;
@@ -64,11 +65,11 @@ impl Browser {
         let entry = entry.ok_or_else(|| {
             Error::NotFound(format!("there is no {} page", if step < 0 { "earlier" } else { "later" }))
         })?;
-        self.navigate_with(page::NavigateToHistoryEntryParams::new(entry.id)).await
+        self.navigate_with(page::NavigateToHistoryEntryParams::new(entry.id), &entry.url).await
     }
 
     pub async fn reload(&self) -> Result<()> {
-        self.navigate_with(page::ReloadParams::default()).await
+        self.navigate_with(page::ReloadParams::default(), &self.url_of(&self.active_tab()?)).await
     }
 
     /// Reloads any tab, without waiting.
@@ -171,8 +172,8 @@ impl Browser {
         Ok(())
     }
 
-    async fn navigate_with(&self, command: impl chromiumoxide_types::Command) -> Result<()> {
-        let (tab, session) = self.begin_navigation()?;
+    async fn navigate_with(&self, command: impl chromiumoxide_types::Command, url: &str) -> Result<()> {
+        let (tab, session) = self.begin_navigation(url)?;
         let before = self.state.lock().frames.get(&tab).map(|frame| (frame.loader.clone(), frame.url.clone()));
         self.devtools.call(&session, command).await?;
         let has_begun = |state: &State| {
@@ -182,11 +183,13 @@ impl Browser {
         self.await_usable(&tab).await
     }
 
-    fn begin_navigation(&self) -> Result<(String, String)> {
+    fn begin_navigation(&self, url: &str) -> Result<(String, String)> {
         let mut state = self.state.lock();
         let (id, session) = state.active_tab().map(|tab| (tab.id.clone(), tab.session.clone()))?;
         // Chromium drops a navigation that repeats the one under way, even if that one is held or has just been refused.
-        if state.is_navigating(&id) {
+        // Stopping also ends the page's own requests, so it is done only then.
+        let is_same = |awaited: &LoggedRequest| url.split('#').next() == Some(&awaited.url);
+        if state.is_navigating(&id) && state.awaited_document(&id).is_some_and(is_same) {
             self.devtools.send(&session, page::StopLoadingParams::default());
         }
         state.record_input(&id, Input::Navigation);

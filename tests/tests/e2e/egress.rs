@@ -212,6 +212,22 @@ async fn opening_an_address_that_is_still_held_asks_for_it_anew() {
 }
 
 #[tokio::test]
+async fn opening_another_address_while_one_is_held_leaves_the_pages_requests_alone() {
+    let (home, site) = (Site::http("site.test").await, Site::http("other.test").await);
+    let gateway = Gateway::start(json!({ "network": "prompt", "allow_domains": ["site.test", "other.test"] })).await;
+    let html = "<button onclick=\"fetch('/order', {method: 'POST'})\">Buy now</button>";
+    let session = gateway.session().await;
+    session.held(&format!("open {}", home.page("/", html))).await;
+    session.outcome(&gateway.answer("approve").await).await;
+    let order = session.held("click button").await;
+    for path in ["/first", "/second"] {
+        session.held(&format!("open {}", site.url(path))).await;
+    }
+    assert_eq!(gateway.answer("approve").await["id"], order);
+    eventually("the order", async || (home.count("/order") == 1).then_some(())).await;
+}
+
+#[tokio::test]
 async fn only_web_urls_open_in_any_spelling() {
     let site = Site::http("site.test").await;
     let gateway = Gateway::start(json!({ "enabled": false })).await;

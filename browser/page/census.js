@@ -1,7 +1,7 @@
 // A page's fields and labels. Listing them takes long on a large page, so the list stands until a change could affect it.
 
-/** `hasAllRoots`: every element has been looked at for a shadow root. One that is attached later changes no node.
- * @typedef {{fields: HTMLInputElement[], labels: string, hasAllRoots: boolean}} Census */
+/** `isAsWalked`: no node has changed since every element was looked at for a shadow root.
+ * @typedef {{fields: HTMLInputElement[], labels: string, isAsWalked: boolean}} Census */
 
 let census = /** @type {Census | null} */ (null);
 let nodesFollowed = 0;
@@ -19,6 +19,11 @@ function currentCensus() {
   return census;
 }
 
+/** Attaching a root changes no node, but echoing a secret from it does, so an unchanged page need not be walked again. */
+function walkIfChanged() {
+  if (!currentCensus().isAsWalked) allScopes();
+}
+
 function forgetCensus() {
   census = null;
   censusWatcher.disconnect();
@@ -27,27 +32,29 @@ function forgetCensus() {
 /** @returns {Census} */
 function takeCensus() {
   for (const scope of knownScopes()) {
-    censusWatcher.observe(scope, { subtree: true, childList: true, characterData: true, attributeFilter: ["type"] });
+    censusWatcher.observe(scope, { subtree: true, childList: true, characterData: true, attributes: true });
   }
   const listed = Map.groupBy(knownElements(...LISTED_TAGS), (it) => it.localName === "label");
   const fields = /** @type {HTMLInputElement[]} */ (listed.get(false) ?? []);
   return {
     fields: fields.filter((it) => it.type === "hidden" || isTextField(it)),
     labels: (listed.get(true) ?? []).map((label) => label.textContent).join("\n"),
-    hasAllRoots: false,
+    isAsWalked: false,
   };
 }
 
 /** @param {MutationRecord[]} records */
 function followChanges(records) {
   if (records.some(affectsCensus)) forgetCensus();
+  else if (census && records.length > 0) census.isAsWalked = false;
 }
 
 /** @param {MutationRecord} record */
-function affectsCensus({ type, target, addedNodes, removedNodes }) {
+function affectsCensus({ type, attributeName, target, addedNodes, removedNodes }) {
+  if (++nodesFollowed > MOST_NODES_FOLLOWED) return true;
+  if (type === "attributes") return attributeName === "type";
   const around = target instanceof Element ? target : target.parentElement;
-  if (type === "attributes" || ++nodesFollowed > MOST_NODES_FOLLOWED || around instanceof HTMLFormElement) return true;
-  if (around?.closest("label")) return true;
+  if (around && enclosing(around, "label")) return true;
   return [...addedNodes, ...removedNodes].some(mayBringListed);
 }
 

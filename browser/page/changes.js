@@ -127,7 +127,7 @@ function watchReactions() {
     const path = event.composedPath().filter((it) => it instanceof Element);
     isSubmitting ||= path.some((it) => isSubmitButton(it) && formOf(it) !== null);
     // A click on a field focuses it or opens its picker, and a canvas shows nothing in the document.
-    hasReacted ||= path.some((it) => takesText(it) || it.matches("select, canvas"));
+    hasReacted ||= path.some((it) => takesText(it) || fits(it, "select, canvas"));
   });
   navigation.addEventListener("navigate", (event) => (isDownloading ||= event.downloadRequest !== null));
   listenFirst("keydown", (event) => (isSubmitting ||= /** @type {KeyboardEvent} */ (event).key === "Enter"));

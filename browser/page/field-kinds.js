@@ -75,8 +75,8 @@ function precedingText(field) {
     for (let before = node.previousSibling; before; before = before.previousSibling) {
       if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button")))
         return "";
-      if (before instanceof Element && before.matches("h1, h2, h3, a, button, script, style")) return "";
-      const text = before instanceof Comment ? "" : before.textContent?.trim();
+      if (before instanceof Element && fits(before, "h1, h2, h3, a, button, script, style")) return "";
+      const text = before instanceof Comment ? "" : textOf(before).trim();
       if (text) return text;
     }
   }
@@ -97,7 +97,7 @@ function columnHeading(field) {
  * @param {Element} field */
 function followingText(field) {
   const next = field.nextElementSibling;
-  return next?.matches("span, label:not([for])") && !next.nextElementSibling?.matches("input")
+  return next && fits(next, "span, label:not([for])") && next.nextElementSibling?.localName !== "input"
     ? (next.textContent?.trim() ?? "")
     : "";
 }

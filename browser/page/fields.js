@@ -26,7 +26,7 @@ function beginTyping({ ref, text, replace }) {
   if (!takesText(field))
     throw unusable(field, field instanceof HTMLSelectElement ? "takes `select`, not text" : "takes no text");
   if (isDisabled(field)) throw unusable(field, "is disabled");
-  if (field.matches("input[readonly], textarea[readonly], [aria-readonly=true]")) throw unusable(field, "is read-only");
+  if (fits(field, "input[readonly], textarea[readonly], [aria-readonly=true]")) throw unusable(field, "is read-only");
   if (!field.checkVisibility({ visibilityProperty: true })) throw unusable(field, "is not visible");
   if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
     throw unusable(field, "holds a single line; to submit it, `press Enter`");
@@ -36,7 +36,8 @@ function beginTyping({ ref, text, replace }) {
   host.focus();
   // A chip input hands the focus on to a field beside it.
   const heir = focusedElement();
-  if (heir && heir !== host && isTextField(heir) && host.parentElement?.contains(heir) && !isInside(heir, host)) {
+  const isBeside = host.parentElement && isInside(heir, host.parentElement) && !isInside(heir, host);
+  if (heir && isBeside && isTextField(heir)) {
     return beginTyping({ ref: refOf(heir), text, replace });
   }
   if (!isInside(focusedElement(), host)) throw unusable(field, "does not take focus; a dialog may be open");
@@ -146,11 +147,11 @@ function optionsOf({ ref }) {
       ref: 0,
       label: tidy(it.label),
       value: it.value,
-      disabled: it.matches(":disabled"),
+      disabled: fits(it, ":disabled"),
     }));
     return { ...common, isNative: true, isMultiple: element.multiple, options };
   }
-  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !element.matches("[aria-haspopup], [aria-autocomplete]")) {
+  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !fits(element, "[aria-haspopup], [aria-autocomplete]")) {
     throw unusable(element, "has no options to select from");
   }
   const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];
@@ -198,7 +199,7 @@ function chooseOptions({ ref, indexes }) {
 /** The file input that an element stands for, if there is one.
  * @param {{ref: number}} request */
 function fileInput({ ref }) {
-  const input = fieldFor(elementOf(ref), (it) => it.matches("input[type=file]"));
+  const input = fieldFor(elementOf(ref), (it) => fits(it, "input[type=file]"));
   if (!(input instanceof HTMLInputElement) || input.type !== "file") return null;
   if (isDisabled(input)) throw unusable(input, "is disabled");
   watchChanges();

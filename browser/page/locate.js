@@ -30,7 +30,7 @@ function testedValues({ selector }) {
 /** @param {string} name An attribute's name as a selector spells it. */
 function holdersOf(name, scopes = allScopes()) {
   return queryAll(`[*|${name}]`, scopes).flatMap((element) => {
-    const attributes = [...element.attributes].filter(
+    const attributes = [...builtIn(element, "attributes")].filter(
       (it) => CSS.escape(it.localName).toLowerCase() === name.toLowerCase(),
     );
     return attributes.map(({ value }) => ({ element, value }));
@@ -53,8 +53,8 @@ function matchesOf({ selector, secretValues }, scopes = allScopes()) {
  * @param {Search} request */
 function locate(request) {
   const { selector, index } = request;
-  // The document's own matches come first, so a page that has been searched for roots need not be searched again.
-  const near = index === null && currentCensus().hasAllRoots && matchesOf(request, [document]).find(isShown);
+  // The document's own matches come first, so its roots need not be searched if one of those is shown.
+  const near = index === null && matchesOf(request, [document]).find(isShown);
   if (near) return refOf(near);
   const matches = matchesOf(request);
   const element = index === null ? (matches.find(isShown) ?? matches[0]) : matches.at(index);
@@ -80,7 +80,7 @@ function candidates({ by, text, role }) {
     text: [() => innermostSaying(isMatch), (it) => (it instanceof HTMLInputElement ? nameOf(it) : textOf(it))],
     label: [
       () => queryAll(`${MAY_HAVE_ROLE}, ${ARIA_NAMED}`),
-      (it) => ((isControl(it) && roleOf(it) !== "link") || it.matches(ARIA_NAMED) ? nameOf(it) : null),
+      (it) => ((isControl(it) && roleOf(it) !== "link") || fits(it, ARIA_NAMED) ? nameOf(it) : null),
     ],
     placeholder: [() => queryAll("[placeholder]"), (it) => it.getAttribute("placeholder")],
     testid: [() => queryAll("[data-testid]"), (it) => it.getAttribute("data-testid")],
@@ -103,10 +103,10 @@ function pickCandidate({ index }) {
   return refOf(/** @type {Element} */ (lastCandidates.splice(0)[index]));
 }
 
-/** Upper case, since a letter's lower case can depend on what follows it.
+/** The lower case of a sigma depends on what follows it.
  * @param {string} text */
 function folded(text) {
-  return tidy(text).toUpperCase();
+  return tidy(text).toLowerCase().replaceAll("ς", "σ");
 }
 
 /** The innermost elements whose text matches, and the inputs that are buttons, in the order of the page.
@@ -123,7 +123,7 @@ function innermostSaying(isMatch) {
   /** Returns whether a child matches. @param {ParentNode} parent */
   const descend = (parent) => {
     let hasMatch = false;
-    for (let child = parent.firstElementChild; child; child = child.nextElementSibling) {
+    for (let child = builtIn(parent, "firstElementChild"); child; child = builtIn(child, "nextElementSibling")) {
       const [matches, place] = [isMatch(textOf(child)), found.length];
       const isDeeper = (matches || aboveButtons.has(child)) && descend(child);
       const isText = matches && !isDeeper && !UNRENDERED_TAGS.has(child.localName) && !isField(child);

@@ -61,11 +61,9 @@ async function call({ method, request, search, numbering, typable }) {
     return `{"${key}":${json},"found":${found},"highestRef":${highestRef}}`;
   };
   try {
-    if (search) {
-      found = locate(search);
-      // The search may have come upon shadow roots with secrets in them.
-      tellGateway({});
-    }
+    // A reply about an element names it, and the name may echo a secret.
+    if (search || (request && "ref" in request && request.ref !== null)) walkIfChanged();
+    if (search) found = locate(search);
     const value = JSON.stringify((await METHODS[method]?.(search ? { ...request, ref: found } : request)) ?? null);
     if (value.length > MOST_CHARACTERS) throw new Refusal("too_large", "32 million characters");
     return reply("value", value);

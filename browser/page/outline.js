@@ -99,7 +99,7 @@ class Outline {
     if (tag === "br") return this.endLine();
     const role = roleOf(element);
     const shadow = shadowOf(element);
-    const isLeaf = !shadow && tag !== "slot" && !element.firstElementChild;
+    const isLeaf = !shadow && tag !== "slot" && !builtIn(element, "firstElementChild");
     const isPlain = !role && !PLACED_TAGS.has(tag);
     const wantsText = this.withText && !(around & TEXTLESS);
     const mayBeControl = around & ROW || !(around & POINTING);
@@ -195,7 +195,7 @@ class Outline {
     const isFarAside = position === "absolute" && box.left > this.width + 2000;
     if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
     // A row's actions and a fly-out menu come back when what holds them is hovered.
-    const isParked = position === "relative" || (position === "absolute" && element.matches("li > ul"));
+    const isParked = position === "relative" || (position === "absolute" && fits(element, "li > ul"));
     return around | (isParked ? FADED : CLIPPED);
   }
 

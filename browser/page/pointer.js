@@ -36,7 +36,7 @@ function aim({ ref, purpose }) {
  * item above on its way, at the height returned.
  * @param {Element} element @param {number} x */
 function approachTo(element, x) {
-  const item = element.closest("li");
+  const item = enclosing(element, "li");
   const [list, above] = [item?.parentElement, item?.previousElementSibling];
   if (!list || !above || getComputedStyle(list).position !== "absolute") return null;
   const y = above.getBoundingClientRect().bottom - 2;
@@ -53,7 +53,7 @@ function hoverRevealer(element) {
   };
   if (isOnPage(element) || !element.checkVisibility()) return null;
   const row = nearest(parentOf(element), isOnPage);
-  return row && row !== document.body && !row.matches(":hover") ? row : null;
+  return row && row !== document.body && !fits(row, ":hover") ? row : null;
 }
 
 /** Tries the element where it is, then scrolled to places that a fixed bar may leave free.

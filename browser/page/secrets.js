@@ -75,7 +75,7 @@ function newSecrets() {
     const held = field.value;
     // A page may show a password by copying it into a plain field.
     if (held.length >= 6 && reportedSecrets.has(held) && !secretKind(field)) secretFields.set(field, "password");
-    const isKnownPlain = plainFields.has(field) && !secretFields.has(field);
+    const isKnownPlain = plainFields.has(field) && !secretFields.has(field) && field.type !== "hidden";
     if (isKnownPlain || (!held && !field.defaultValue)) continue;
     if (!secretKind(field) && !isHiddenSecret(field)) continue;
     const values = [held, field.defaultValue].filter((value) => value && !reportedSecrets.has(value));

@@ -18,6 +18,17 @@ function textOf(node) {
   return builtIn(node, "textContent") ?? "";
 }
 
+/** `matches` and `closest` are likely names for a search form's fields.
+ * @param {Element} element @param {string} selector */
+function fits(element, selector) {
+  return Element.prototype.matches.call(element, selector);
+}
+
+/** @param {Element} element @param {string} selector @returns {Element | null} */
+function enclosing(element, selector) {
+  return Element.prototype.closest.call(element, selector);
+}
+
 /** @param {Element} element */
 function shadowOf(element) {
   const root = element.shadowRoot ?? closedRoots.get(element);
@@ -90,8 +101,10 @@ function eachElement(visit) {
   };
   walk(document);
   for (const root of knownRoots) if (root.isConnected) walk(root);
-  currentCensus().hasAllRoots = hasJustWalked = true;
+  currentCensus().isAsWalked = hasJustWalked = true;
   queueMicrotask(() => (hasJustWalked = false));
+  // Before anything is read, as a new root may hold a secret that is shown elsewhere in pieces.
+  tellGateway({});
 }
 
 /** @param {Document | Element} scope */

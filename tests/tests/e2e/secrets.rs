@@ -238,6 +238,26 @@ async fn a_root_that_is_attached_late_is_searched_before_its_secrets_echo_is_tol
 }
 
 #[tokio::test]
+async fn a_late_roots_secret_is_in_no_name_refusal_or_row_of_boxes() {
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let html = "<div id=host></div><p id=echo>Key</p><button id=copy>Copy</button><select><option id=choice></select>
+        <div id=boxes></div><input id=trigger><script>trigger.oninput = () => {
+          host.attachShadow({ mode: 'open' }).innerHTML = '<input type=password value=violet>';
+          echo.innerText = copy.ariaLabel = choice.label = 'violet';
+          boxes.innerHTML = [...'violet'].map(letter => `<div>${letter}</div>`).join('') }</script>";
+    let mut leaks = Vec::new();
+    for command in ["fill #echo x", "focus #copy", "focus REF", "select select x", "get text #boxes"] {
+        let session = gateway.open(&site.page("/", html)).await;
+        let command = command.replace("REF", &session.find("Copy").await);
+        session.ok("fill #trigger x").await;
+        let said = session.exec(&command).await.text.replace('\n', "");
+        leaks.extend((said.contains("violet") || !said.contains(['•', '['])).then_some(said));
+        session.ok("close").await;
+    }
+    assert_eq!(leaks, [""; 0]);
+}
+
+#[tokio::test]
 async fn fill_secrets_opens_password_fields_only() {
     let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
     session.ok("fill #pw typed-by-agent").await;

@@ -194,13 +194,22 @@ async fn broken_and_wide_text_comes_out_as_valid_unicode() {
 #[tokio::test]
 async fn a_form_is_read_whatever_its_fields_are_called() {
     let page = Visit::to("").await;
-    for name in ["nodeType", "localName", "textContent", "firstChild", "nextSibling", "parentElement", "parentNode"] {
+    // Each name hides the form's property of that name. The script adds every one that is a plain word.
+    let words = "<script>const form = document.forms[0], hidden = [];
+        for (const name in form) if (/^[a-z]+$/.test(name)) hidden.push(`<input type=hidden name=${name}>`);
+        form.insertAdjacentHTML('beforeend', hidden.join(''))</script>";
+    let names = "nodeType localName textContent firstChild nextSibling parentElement parentNode firstElementChild nextElementSibling";
+    for name in names.split(' ') {
         let html = format!(
-            "<form><h1>Node</h1><label>Kind <input name={name}></label><input type=button value=More></form><p>End"
+            "<style>b:hover {{ cursor: pointer }}</style><form data-kind=leaf><h1>Node</h1>
+             <label>Kind <input name={name}></label><input type=button value=More><button>Search</button></form><button>End</button>{words}"
         );
         page.ok(&format!("open {}", page.site.page("/", &html))).await;
         assert_holds(&page.ok("snapshot").await, &["heading \"Node\"", "textbox \"Kind\"", "End"], &[]);
+        page.says("get text form[data-kind=leaf]", "Node").await;
+        page.says("hover button", "Hovering over button \"Search\"").await;
         page.says("find label Kind fill Leaf", "Filled textbox \"Kind\"").await;
         page.says("find text More click", "Clicked button \"More\"").await;
+        page.says("find text End click", "Clicked button \"End\"").await;
     }
 }

@@ -76,6 +76,17 @@ pub fn works(pages: &Pages) -> Vec<Work> {
     let single = |(command, says), proof| work(&format!("`{command}`"), &[&open], &[command], proof, says, 7);
     all.extend(actions.map(|action| single(action, Some("snapshot"))));
     all.extend(readings.map(|reading| single(reading, None)));
+    for (crowd, address) in pages.crowded_forms() {
+        let open = format!("open {address}");
+        let among = |command, proof, says| {
+            work(&format!("`{command}`, above {crowd}"), &[&open], &[command], proof, says, 5).after(500)
+        };
+        all.extend([
+            among("fill #name Filled", Some("snapshot"), "Filled"),
+            among("click #more", Some("snapshot"), "Clicks: 1"),
+            among("get text h1", None, "Contact"),
+        ]);
+    }
     all
 }
 

@@ -91,7 +91,7 @@ function evidenceFor(control) {
   return {
     url: location.href,
     title: document.title,
-    text: pageText(priceSpellings()),
+    text: pageText(priceSpellings),
     fields,
     isFromHistory: entry?.type === "back_forward",
   };

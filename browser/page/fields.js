@@ -3,6 +3,9 @@
 /** Types that take no typed text: their value is set, as their own pickers do. */
 const PICKED_TYPES = /^(date|time|datetime-local|month|week|color|range)$/;
 
+/** The text that is on its way to a field, and how many callbacks the page had asked for before. */
+let expectedText = /** @type {{field: Element, text: string, callbacks: number} | null} */ (null);
+
 /** The field that an element stands for: a label's control, or the one field inside a wrapper.
  * @param {Element} element @param {(element: Element) => boolean} isWanted */
 function fieldFor(element, isWanted) {
@@ -30,8 +33,9 @@ function beginTyping({ ref, text, replace }) {
   if (!field.checkVisibility({ visibilityProperty: true })) throw unusable(field, "is not visible");
   if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
     throw unusable(field, "holds a single line; to submit it, `press Enter`");
-  const before = rawValue(field);
+  const [before, control] = [rawValue(field), controlOf(field)];
   if (!replace) watchInput();
+  expectedText = replace ? { field, text, callbacks: callbacksOfPage() } : null;
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
   // A chip input hands the focus on to a field beside it.
@@ -51,7 +55,7 @@ function beginTyping({ ref, text, replace }) {
   }
   return {
     ref: refOf(field),
-    control: controlOf(field),
+    control,
     before,
     isPicked,
     isRich: !isTextField(field),
@@ -86,9 +90,28 @@ function announceChange(field) {
   field.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
+/** Saves the gateway a question, which would wait for the page to draw. A page that has put work off must be asked. */
+function confirmTexts() {
+  listenFirst("input", (event) => {
+    if (!expectedText) return;
+    const { field, text, callbacks } = expectedText;
+    expectedText = null;
+    /** @param {Event} ending */
+    const confirm = (ending) => {
+      const isHeld = ending === event && field.isConnected && isTextField(field) && field.value === text;
+      if (isHeld && callbacksOfPage() === callbacks) tellGateway({ hasLanded: true });
+    };
+    // Added only now, it comes after all the page's listeners.
+    addEventListener("input", confirm, { once: true });
+  });
+}
+
 /** What a field holds after typing. An editor may have replaced its node, and moved the focus along.
  * @param {{ref: number}} request */
-function typedValue({ ref }) {
+async function typedValue({ ref }) {
+  expectedText = null;
+  // Behind any timer that the page set to go off at once.
+  await new Promise((resolve) => after(resolve));
   const field = elementsByRef.get(ref)?.deref();
   const current = field?.isConnected ? field : focusedElement();
   const editor = current && editorAround(current);
@@ -99,10 +122,11 @@ function typedValue({ ref }) {
 /** @param {{ref: number}} request */
 function focusOn({ ref }) {
   const element = /** @type {HTMLElement} */ (elementOf(ref));
+  const control = controlOf(element);
   watchChanges();
   element.focus();
   if (!isInside(focusedElement(), element)) throw unusable(element, "does not take focus");
-  return controlOf(element);
+  return control;
 }
 
 /** What a key would go to: a child frame, or a control. Enter in a field presses its form's default button.
@@ -119,81 +143,6 @@ function keyTarget({ key }) {
   const control = isActive ? controlOf(button || focused) : { role: "page", name: "" };
   const holds = `${secretKind(focused) ? "" : rawValue(focused)}\n${getSelection()}`;
   return { control, isEditing: takesText(focused), holds };
-}
-
-/** @param {{ref: number}} request */
-function checkable({ ref }) {
-  const element = fieldFor(elementOf(ref), (it) => checkedState(it) !== undefined);
-  const state = checkedState(element);
-  if (state === undefined) throw unusable(element, "is not a checkbox, radio button or switch");
-  return { ref: refOf(element), control: controlOf(element), isChecked: state === true };
-}
-
-/** The options of a native `select`, or those now shown for an ARIA widget.
- * @param {{ref: number}} request */
-function optionsOf({ ref }) {
-  const combobox = fieldFor(elementOf(ref), (it) => roleOf(it) === "combobox");
-  const element = fieldFor(combobox, (it) => /^(combobox|listbox)$/.test(roleOf(it)));
-  refuseSecretField(element);
-  if (isDisabled(element)) throw unusable(element, "is disabled");
-  if (isInert(element)) throw unusable(element, "is inert; a dialog may be open");
-  const common = {
-    ref: refOf(element),
-    control: controlOf(element),
-    takesText: takesText(element) && !element.hasAttribute("readonly"),
-  };
-  if (element instanceof HTMLSelectElement) {
-    const options = [...element.options].map((it) => ({
-      ref: 0,
-      label: tidy(it.label),
-      value: it.value,
-      disabled: fits(it, ":disabled"),
-    }));
-    return { ...common, isNative: true, isMultiple: element.multiple, options };
-  }
-  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !fits(element, "[aria-haspopup], [aria-autocomplete]")) {
-    throw unusable(element, "has no options to select from");
-  }
-  const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];
-  const shown = queryAll("[role]").filter(
-    (it) => /^(option|menuitem|menuitemradio)$/.test(roleOf(it)) && it.localName !== "option" && isShown(it),
-  );
-  const own = shown.filter((option) => lists.some((list) => isInside(option, list)));
-  const isUnlinked = own.length === 0 && lists.length === 1 && element.getAttribute("aria-expanded") !== "false";
-  const options = (isUnlinked ? shown : own).map((it) => {
-    return {
-      ref: refOf(it),
-      label: nameOf(it),
-      value: it.getAttribute("data-value") ?? it.getAttribute("value"),
-      disabled: isDisabled(it),
-      isHeld: it.ariaSelected === "true" && nearest(it, (list) => list.ariaMultiSelectable === "true") !== null,
-    };
-  });
-  return { ...common, isNative: false, isMultiple: true, options };
-}
-
-/** @param {Element} element */
-function isInert(element) {
-  const modal = topModal();
-  return (modal && !isInside(element, modal)) || nearest(element, (it) => it.hasAttribute("inert")) !== null;
-}
-
-/** Whether a widget has answered a click on its option: the list closed, the option is marked, or the widget shows it.
- * @param {{ref: number, option: number}} request */
-function optionTaken({ ref, option }) {
-  const chosen = elementOf(option);
-  if (!isShown(chosen) || (chosen.ariaSelected ?? chosen.ariaChecked) !== "false") return true;
-  return rawValue(elementOf(ref)).includes(nameOf(chosen));
-}
-
-/** @param {{ref: number, indexes: number[]}} request */
-function chooseOptions({ ref, indexes }) {
-  const select = /** @type {HTMLSelectElement} */ (elementOf(ref));
-  watchChanges();
-  select.focus();
-  for (const option of select.options) option.selected = indexes.includes(option.index);
-  announceChange(select);
-  return indexes.every((index) => select.options[index]?.selected);
 }
 
 /** The file input that an element stands for, if there is one.

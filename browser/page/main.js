@@ -75,6 +75,7 @@ async function call({ method, request, search, numbering, typable }) {
 
 guardSecretFields();
 guardPresses();
+confirmTexts();
 watchReactions();
 markScheduleOnInput();
 attachListeners();

@@ -1,17 +1,18 @@
 // Reads from elements. Secret fields are masked here; the gateway masks the rest.
 
 /** The page's rendered text, shadow roots included. */
-function pageText(rewritten = maskedPieces()) {
-  return document.body ? renderedText(document.body, rewritten) : "";
+function pageText(rewrite = maskedPieces) {
+  return document.body ? renderedText(document.body, rewrite) : "";
 }
 
 function maskedPieces() {
   return new Map([...secretPieces()].map((piece) => [piece, "•"]));
 }
 
-/** @param {Element} element @param {Map<Element, string>} rewritten What some elements are to be read as. @returns {string} */
-function renderedText(element, rewritten = maskedPieces()) {
-  const hosts = allScopes().flatMap((scope) => (scope instanceof ShadowRoot ? scope.host : []));
+/** @param {Element} element @param {() => Map<Element, string>} rewrite What some elements are to be read as. @returns {string} */
+function renderedText(element, rewrite = maskedPieces) {
+  const hosts = rootsUnder(element).map((root) => root.host);
+  const rewritten = rewrite();
   // `innerText` stops at shadow roots, so the elements above one are taken apart.
   const above = new Set();
   for (const host of [...hosts, ...rewritten.keys()]) nearest(host, (it) => above.has(it) || !above.add(it));
@@ -68,8 +69,8 @@ const SHOWN_STYLES = `display position visibility opacity color background-color
 /** @param {{ref: number, what: string, name: string}} request */
 function read({ ref, what, name }) {
   const element = elementOf(ref);
-  // What it holds may echo a secret field in any root.
-  if (/^(text|html|value|attr)$/.test(what)) allScopes();
+  // These may hold, unseen, the secret of a component that came to life without changing any node.
+  if (/^(html|value|attr)$/.test(what)) allScopes();
   switch (what) {
     case "text":
       return renderedText(element);

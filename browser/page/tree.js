@@ -88,23 +88,37 @@ function allScopes() {
   return knownScopes();
 }
 
-/** Goes on into the shadow roots that it comes upon. A walker is quicker than a list, which is built first.
- * @param {(element: Element, root: ShadowRoot | undefined) => unknown} visit */
-function eachElement(visit) {
-  /** @param {Document | ShadowRoot} scope */
+/** At least the shadow roots whose content shows in the element. Inside a root, a slot shows what lies outside it.
+ * @param {Element} element */
+function rootsUnder(element) {
+  const isLocal = !hasJustWalked && currentCensus().isAsWalked && element.getRootNode() === document;
+  return isLocal ? eachElement(() => {}, element) : /** @type {ShadowRoot[]} */ (allScopes().slice(1));
+}
+
+/** Every element in or under `top`, through shadow roots, which it returns.
+ * @param {(element: Element, root: ShadowRoot | undefined) => unknown} visit @param {Document | Element} top */
+function eachElement(visit, top = document) {
+  const roots = /** @type {ShadowRoot[]} */ ([]);
+  // A walker is quicker than a list, which is built first.
+  /** @param {Node} scope */
   const walk = (scope) => {
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_ELEMENT);
-    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    for (let node = scope instanceof Element ? scope : walker.nextNode(); node; node = walker.nextNode()) {
       const element = /** @type {Element} */ (node);
-      visit(element, shadowOf(element));
+      const root = shadowOf(element);
+      if (root) roots.push(root);
+      visit(element, root);
     }
   };
-  walk(document);
-  for (const root of knownRoots) if (root.isConnected) walk(root);
-  currentCensus().isAsWalked = hasJustWalked = true;
-  queueMicrotask(() => (hasJustWalked = false));
+  walk(top);
+  for (const root of roots) walk(root);
+  if (top === document) {
+    currentCensus().isAsWalked = hasJustWalked = true;
+    queueMicrotask(() => (hasJustWalked = false));
+  }
   // Before anything is read, as a new root may hold a secret that is shown elsewhere in pieces.
   tellGateway({});
+  return roots;
 }
 
 /** @param {Document | Element} scope */

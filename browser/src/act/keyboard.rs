@@ -51,15 +51,21 @@ impl Browser {
         if field.is_editor || field.is_rich && !field.before.is_empty() || text.is_empty() && !field.is_picked {
             self.strike(&session, &"Backspace".parse().map_err(Error::BadArgument)?).await?;
         }
+        self.expect_landing(&element.frame);
         if !field.is_picked && !text.is_empty() {
             self.devtools.call(&session, InsertTextParams::new(text)).await?;
         }
         // An editor shows line numbers between the lines.
-        let is_editor = field.is_editor;
-        self.read_back(element, field, text, |held, wanted| {
-            if is_editor { wanted.split(' ').all(|word| held.contains(word)) } else { held == wanted }
-        })
-        .await
+        let fits = |held: &str, wanted: &str| {
+            if field.is_editor { wanted.split(' ').all(|word| held.contains(word)) } else { held == wanted }
+        };
+        let confirmed = self.until(|state| state.frames.get(&element.frame)?.has_input_landed.then_some(()));
+        let shown = tokio::select! {
+            biased;
+            Ok(()) = confirmed, if !field.is_editor => None,
+            shown = self.read_back(element, &field, text, fits) => shown?,
+        };
+        Ok((field.control, shown))
     }
 
     /// Adds to a field's text, key by key.
@@ -82,7 +88,9 @@ impl Browser {
         // The text may have been there already, so the field must also have changed.
         let before = (!field.is_picked && !text.trim().is_empty()).then(|| one_line(&field.before));
         let has_changed = |held: &str| before.as_deref().is_none_or(|before| held != before && held != essence(before));
-        self.read_back(element, field, text, |held, wanted| held.contains(wanted) && has_changed(held)).await
+        let shown =
+            self.read_back(element, &field, text, |held, wanted| held.contains(wanted) && has_changed(held)).await?;
+        Ok((field.control, shown))
     }
 
     pub async fn focus(&self, element: &Element) -> Result<Control> {
@@ -138,21 +146,21 @@ impl Browser {
     async fn read_back(
         &self,
         element: &Element,
-        field: Field,
+        field: &Field,
         text: &str,
         fits: impl Fn(&str, &str) -> bool,
-    ) -> Result<(Control, Option<String>)> {
+    ) -> Result<Option<String>> {
         let mut held = String::new();
         for pause in [0, 20, 50, 150] {
             if pause > 0 {
                 tokio::time::sleep(Duration::from_millis(pause)).await;
             }
             if self.state.lock().is_navigating(&element.frame) {
-                return Ok((field.control, None));
+                return Ok(None);
             }
             held = self.ask(&element.frame, "typedValue", json!({ "ref": field.r#ref })).await?;
             if fits(&one_line(&held), &one_line(text)) {
-                return Ok((field.control, None));
+                return Ok(None);
             }
         }
         let shown = if field.is_secret {
@@ -163,7 +171,7 @@ impl Browser {
         // To a number, a lost point or sign is no mere formatting.
         let is_number = text.parse::<f64>().is_ok() && text.contains(['.', '-']);
         if !is_number && !essence(text).is_empty() && fits(&essence(&held), &essence(text)) {
-            return Ok((field.control, Some(shown)));
+            return Ok(Some(shown));
         }
         Err(Error::Mismatch(format!("the field did not take the text: it holds {shown}")))
     }

@@ -32,6 +32,11 @@ impl Browser {
         self.begin_input(Input::Gentle)
     }
 
+    /// Forgets that the page script confirmed an earlier input.
+    fn expect_landing(&self, frame: &str) {
+        self.state.lock().frames.get_mut(frame).into_iter().for_each(|it| it.has_input_landed = false);
+    }
+
     /// Gives the page the activation that was just put on record.
     async fn deliver<T>(&self, giving: impl Future<Output = T>) -> T {
         struct Delivery<'a>(&'a Browser, u64);

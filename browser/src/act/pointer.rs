@@ -42,7 +42,7 @@ impl Browser {
         loop {
             let Aim { point, control, .. } = self.aim(element, "press").await?;
             let session = self.begin_input(Input::Activation(control.clone()))?;
-            self.state.lock().frames.get_mut(&element.frame).into_iter().for_each(|it| it.has_press_landed = false);
+            self.expect_landing(&element.frame);
             let presses =
                 (1..=count).flat_map(|nth| [mouse(MousePressed, point, nth), mouse(MouseReleased, point, nth)]);
             let events = [mouse(MouseMoved, point, 0)].into_iter().chain(presses);
@@ -209,7 +209,7 @@ impl Browser {
             return Some(true);
         }
         let is_known = self.until(|state| {
-            let is_open = state.frames.get(&element.frame).is_some_and(|it| it.world == world && !it.has_press_landed);
+            let is_open = state.frames.get(&element.frame).is_some_and(|it| it.world == world && !it.has_input_landed);
             (!is_open || state.is_navigating(&element.frame) || state.is_navigating(&state.active)).then_some(())
         });
         tokio::select! {

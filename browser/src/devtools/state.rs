@@ -80,8 +80,8 @@ pub(crate) struct Frame {
     pub adopted_by: Option<String>,
     /// The slots that the last search for closed shadow roots left unexplained, such as those of other frames.
     pub stray_slots: i64,
-    /// The page has said that the latest press reached what it was aimed at.
-    pub has_press_landed: bool,
+    /// The page has said that the latest press or text reached what it was aimed at.
+    pub has_input_landed: bool,
     pub progress: Progress,
     pub navigation: Option<Navigation>,
     /// What the page said of itself as it began a navigation that may be held.

@@ -59,7 +59,7 @@ impl Browser {
         let frame = state.frames.values_mut().find(|frame| frame.world.as_ref().is_some_and(is_caller));
         if let Some(frame) = frame {
             frame.departure = told.departure.map(Arc::new).or(frame.departure.take());
-            frame.has_press_landed |= told.has_landed;
+            frame.has_input_landed |= told.has_landed;
         }
         Ok(())
     }

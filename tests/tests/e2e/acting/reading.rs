@@ -96,3 +96,14 @@ async fn a_bad_command_says_how_to_write_it() {
     page.ok("fill #a '$HOME; a|b #c'").await;
     page.prints("get value #a", "$HOME; a|b #c").await;
 }
+
+#[tokio::test]
+async fn text_includes_a_root_that_was_attached_with_no_other_change() {
+    let page = Visit::to(
+        "<main><div id=host></div></main><input id=trigger>
+         <script>trigger.oninput = () => host.attachShadow({ mode: 'open' }).innerHTML = '<p>Late</p>'</script>",
+    )
+    .await;
+    page.ok("fill #trigger x").await;
+    page.prints("get text main", "Late").await;
+}

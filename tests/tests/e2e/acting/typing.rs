@@ -51,6 +51,22 @@ async fn text_that_the_field_did_not_take_is_reported() {
 }
 
 #[tokio::test]
+async fn text_is_read_back_after_every_listener_and_what_they_put_off() {
+    let page = Visit::to(
+        "<input id=delegated><input id=promised><input id=timed><input id=stopped><script>
+         const undo = field => field.value = 'undone';
+         addEventListener('input', ({target}) => target === delegated && undo(target));
+         promised.oninput = async () => undo(await promised);
+         timed.oninput = () => setTimeout(undo, 0, timed);
+         stopped.oninput = event => { event.stopPropagation(); undo(stopped) }</script>",
+    )
+    .await;
+    for field in ["delegated", "promised", "timed", "stopped"] {
+        page.fails(&format!("fill #{field} abc"), "mismatch", "it holds \"undone\"").await;
+    }
+}
+
+#[tokio::test]
 async fn fill_replaces_type_appends_and_keys_edit() {
     let page = Visit::to(
         "<form action=/found><input id=q name=q value=old onkeyup='document.title += event.key'></form>

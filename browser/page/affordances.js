@@ -22,11 +22,11 @@ class Affordances {
   of(element, style) {
     if (NEVER_ROLELESS.has(element.localName)) return;
     const cursor = style.cursor;
-    if (cursor === "pointer" || (this.pointingOnHover && fits(element, this.pointingOnHover))) return "clickable";
+    if (cursor === "pointer" || (this.pointingOnHover && matchesCss(element, this.pointingOnHover))) return "clickable";
     if (cursor === "grab" || cursor === "move") return "draggable";
     if (!element.hasAttributes()) return;
     // An anchor that leads nowhere and marks no place is there for a script.
-    if (element.localName === "a" && fits(element, "[title], [class]:not([name], [id])")) return "clickable";
+    if (element.localName === "a" && matchesCss(element, "[title], [class]:not([name], [id])")) return "clickable";
     if (element.hasAttribute("onclick")) return "clickable";
     if (element.getAttribute("draggable") === "true" || DRAG_CLASS.test(element.getAttribute("class") ?? "")) {
       return "draggable";
@@ -39,7 +39,7 @@ class Affordances {
   withinRow(element) {
     if (element.hasAttribute("onclick")) return "clickable";
     const isPart = element.localName !== "li" && textOf(element).trim();
-    return !isPart && this.pointing && fits(element, this.pointing) ? "clickable" : undefined;
+    return !isPart && this.pointing && matchesCss(element, this.pointing) ? "clickable" : undefined;
   }
 }
 

@@ -33,7 +33,7 @@ async function readAhead(request) {
     const isDone = ahead.outline.advance(NODES_A_SLICE);
     forgetPlainFields();
     if (isDone) return true;
-    await scheduler.postTask(() => {});
+    await pause();
   }
   return false;
 }

@@ -19,7 +19,7 @@ function currentCensus() {
   return census;
 }
 
-/** Attaching a root changes no node, but echoing a secret from it does, so an unchanged page need not be walked again. */
+/** Attaching a root changes no node, but echoing its secret in the text or attributes of a known scope does. */
 function walkIfChanged() {
   if (!currentCensus().isAsWalked) allScopes();
 }

@@ -8,7 +8,7 @@ let hasReacted = false;
 let isSubmitting = false;
 let isDownloading = false;
 let isBusy = false;
-let watchTimer = 0;
+let watches = 0;
 /** What scrolling causes is told to the page only with its next frame. */
 let awaitedFrame = /** @type {Promise<unknown> | null} */ (null);
 
@@ -32,7 +32,8 @@ function watchInput() {
   forgetChanges();
   const options = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
   for (const scope of knownScopes()) changeWatcher.observe(scope, options);
-  watchTimer = after(() => changeWatcher.disconnect(), 10_000);
+  const watch = ++watches;
+  void pause(10_000).then(() => watch === watches && changeWatcher.disconnect());
   awaitsInput = true;
 }
 
@@ -43,7 +44,6 @@ function watchScrolling() {
 
 function forgetChanges() {
   changeWatcher.disconnect();
-  clearTimeout(watchTimer);
   [appeared, removedCount, invalidField, awaitedFrame, callbacksAtMark] = [new Set(), 0, null, null, -1];
   hasReacted = isSubmitting = isDownloading = isBusy = awaitsInput = false;
 }
@@ -80,7 +80,7 @@ function reveals({ target, attributeName, oldValue }) {
  * @param {{frames: number} | null} request */
 async function drawn(request) {
   const isActivation = (request?.frames ?? 1) > 1;
-  const shortTimers = isActivation && new Promise((resolve) => after(resolve, SHORT_TIMER));
+  const shortTimers = isActivation && pause(SHORT_TIMER);
   if (isActivation) await nextFrame();
   const before = appeared.size;
   await Promise.all([nextFrame(), shortTimers]);
@@ -127,7 +127,7 @@ function watchReactions() {
     const path = event.composedPath().filter((it) => it instanceof Element);
     isSubmitting ||= path.some((it) => isSubmitButton(it) && formOf(it) !== null);
     // A click on a field focuses it or opens its picker, and a canvas shows nothing in the document.
-    hasReacted ||= path.some((it) => takesText(it) || fits(it, "select, canvas"));
+    hasReacted ||= path.some((it) => takesText(it) || matchesCss(it, "select, canvas"));
   });
   navigation.addEventListener("navigate", (event) => (isDownloading ||= event.downloadRequest !== null));
   listenFirst("keydown", (event) => (isSubmitting ||= /** @type {KeyboardEvent} */ (event).key === "Enter"));

@@ -26,11 +26,11 @@ function optionsOf({ ref }) {
       ref: 0,
       label: tidy(it.label),
       value: it.value,
-      disabled: fits(it, ":disabled"),
+      disabled: matchesCss(it, ":disabled"),
     }));
     return { ...common, isNative: true, isMultiple: element.multiple, options };
   }
-  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !fits(element, "[aria-haspopup], [aria-autocomplete]")) {
+  if (!/^(combobox|listbox)$/.test(roleOf(element)) && !matchesCss(element, "[aria-haspopup], [aria-autocomplete]")) {
     throw unusable(element, "has no options to select from");
   }
   const lists = [element, ...referenced(element, "aria-controls"), ...referenced(element, "aria-owns")];

@@ -17,7 +17,7 @@ function suspectHosts(isAnySuspect) {
     // In a form, it may be a field of that name.
     if (root || typeof tag !== "string") return;
     const isSuspect = tag.includes("-")
-      ? fits(element, ":defined") && (isAnySuspect || !laysOutContent(element, range))
+      ? matchesCss(element, ":defined") && (isAnySuspect || !laysOutContent(element, range))
       : CAN_HOST.has(tag) && (isAnySuspect || isBlankBox(element, range));
     if (isSuspect) suspects.push(element);
   });

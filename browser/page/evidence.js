@@ -47,7 +47,7 @@ function controlOf(element) {
     destination: destinationOf(element),
     searches:
       role === "searchbox" || (isSearchForm && (isTextField(element) || (isSubmitButton(element) && name.length <= 3))),
-    toggles: fits(element, "[aria-expanded], [aria-haspopup], [aria-pressed], summary"),
+    toggles: matchesCss(element, "[aria-expanded], [aria-haspopup], [aria-pressed], summary"),
   };
 }
 
@@ -82,7 +82,7 @@ function evidenceFor(control) {
       : type === "hidden"
         ? /** @type {HTMLInputElement} */ (field).value
         : rawValue(field);
-    if (checked === false || !value || fits(field, ":disabled")) return [];
+    if (checked === false || !value || matchesCss(field, ":disabled")) return [];
     const name = field.getAttribute("name") ?? "";
     const kind = type === "hidden" || type === "file" ? type : secretKind(field) ? "secret" : "shown";
     return [{ name, label: (kind !== "hidden" && nameOf(field)) || name, value, kind }];

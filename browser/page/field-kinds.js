@@ -75,7 +75,7 @@ function precedingText(field) {
     for (let before = node.previousSibling; before; before = before.previousSibling) {
       if (before instanceof Element && (isField(before) || before.querySelector("input, select, textarea, a, button")))
         return "";
-      if (before instanceof Element && fits(before, "h1, h2, h3, a, button, script, style")) return "";
+      if (before instanceof Element && matchesCss(before, "h1, h2, h3, a, button, script, style")) return "";
       const text = before instanceof Comment ? "" : textOf(before).trim();
       if (text) return text;
     }
@@ -97,7 +97,7 @@ function columnHeading(field) {
  * @param {Element} field */
 function followingText(field) {
   const next = field.nextElementSibling;
-  return next && fits(next, "span, label:not([for])") && next.nextElementSibling?.localName !== "input"
+  return next && matchesCss(next, "span, label:not([for])") && next.nextElementSibling?.localName !== "input"
     ? (next.textContent?.trim() ?? "")
     : "";
 }

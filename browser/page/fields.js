@@ -29,13 +29,14 @@ function beginTyping({ ref, text, replace }) {
   if (!takesText(field))
     throw unusable(field, field instanceof HTMLSelectElement ? "takes `select`, not text" : "takes no text");
   if (isDisabled(field)) throw unusable(field, "is disabled");
-  if (fits(field, "input[readonly], textarea[readonly], [aria-readonly=true]")) throw unusable(field, "is read-only");
+  if (matchesCss(field, "input[readonly], textarea[readonly], [aria-readonly=true]"))
+    throw unusable(field, "is read-only");
   if (!field.checkVisibility({ visibilityProperty: true })) throw unusable(field, "is not visible");
   if (field instanceof HTMLInputElement && /[\r\n]/.test(text))
     throw unusable(field, "holds a single line; to submit it, `press Enter`");
   const [before, control] = [rawValue(field), controlOf(field)];
   if (!replace) watchInput();
-  expectedText = replace ? { field, text, callbacks: callbacksOfPage() } : null;
+  const expected = replace ? { field, text, callbacks: callbacksOfPage() } : null;
   const host = /** @type {HTMLElement} */ (nearest(field, isEditingHost) ?? field);
   host.focus();
   // A chip input hands the focus on to a field beside it.
@@ -53,6 +54,7 @@ function beginTyping({ ref, text, replace }) {
     getSelection()?.selectAllChildren(field);
     if (!replace) getSelection()?.collapseToEnd();
   }
+  expectedText = expected;
   return {
     ref: refOf(field),
     control,
@@ -90,19 +92,15 @@ function announceChange(field) {
   field.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Saves the gateway a question, which would wait for the page to draw. A page that has put work off must be asked. */
+/** Reads a fill back unasked, which saves a round trip. A page that has set a timer or asked for a frame is left to be asked. */
 function confirmTexts() {
-  listenFirst("input", (event) => {
+  listenFirst("input", async () => {
     if (!expectedText) return;
     const { field, text, callbacks } = expectedText;
     expectedText = null;
-    /** @param {Event} ending */
-    const confirm = (ending) => {
-      const isHeld = ending === event && field.isConnected && isTextField(field) && field.value === text;
-      if (isHeld && callbacksOfPage() === callbacks) tellGateway({ hasLanded: true });
-    };
-    // Added only now, it comes after all the page's listeners.
-    addEventListener("input", confirm, { once: true });
+    await queuedTasks();
+    const isHeld = field.isConnected && isTextField(field) && field.value === text;
+    if (isHeld && callbacksOfPage() === callbacks) tellGateway({ hasLanded: true });
   });
 }
 
@@ -110,8 +108,7 @@ function confirmTexts() {
  * @param {{ref: number}} request */
 async function typedValue({ ref }) {
   expectedText = null;
-  // Behind any timer that the page set to go off at once.
-  await new Promise((resolve) => after(resolve));
+  await queuedTasks();
   const field = elementsByRef.get(ref)?.deref();
   const current = field?.isConnected ? field : focusedElement();
   const editor = current && editorAround(current);
@@ -148,7 +145,7 @@ function keyTarget({ key }) {
 /** The file input that an element stands for, if there is one.
  * @param {{ref: number}} request */
 function fileInput({ ref }) {
-  const input = fieldFor(elementOf(ref), (it) => fits(it, "input[type=file]"));
+  const input = fieldFor(elementOf(ref), (it) => matchesCss(it, "input[type=file]"));
   if (!(input instanceof HTMLInputElement) || input.type !== "file") return null;
   if (isDisabled(input)) throw unusable(input, "is disabled");
   watchChanges();

@@ -18,4 +18,4 @@ declare const navigation: {
 };
 
 /** Nor the Prioritized Task Scheduling API. */
-declare const scheduler: { postTask(task: () => void): Promise<void> };
+declare const scheduler: { postTask(task: () => void, options: { delay: number }): Promise<void> };

@@ -80,7 +80,7 @@ function candidates({ by, text, role }) {
     text: [() => innermostSaying(isMatch), (it) => (it instanceof HTMLInputElement ? nameOf(it) : textOf(it))],
     label: [
       () => queryAll(`${MAY_HAVE_ROLE}, ${ARIA_NAMED}`),
-      (it) => ((isControl(it) && roleOf(it) !== "link") || fits(it, ARIA_NAMED) ? nameOf(it) : null),
+      (it) => ((isControl(it) && roleOf(it) !== "link") || matchesCss(it, ARIA_NAMED) ? nameOf(it) : null),
     ],
     placeholder: [() => queryAll("[placeholder]"), (it) => it.getAttribute("placeholder")],
     testid: [() => queryAll("[data-testid]"), (it) => it.getAttribute("data-testid")],

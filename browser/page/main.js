@@ -57,6 +57,8 @@ async function call({ method, request, search, numbering, typable }) {
   let found = /** @type {number | null} */ (null);
   /** @param {string} key @param {string} json */
   const reply = (key, json) => {
+    // Components come to life together, and this one may echo another's secret.
+    if (hasMetNewRoot) allScopes();
     tellGateway({});
     return `{"${key}":${json},"found":${found},"highestRef":${highestRef}}`;
   };

@@ -110,7 +110,7 @@ function partOf(element, named) {
   if (isTextField(element) || element instanceof HTMLSelectElement) return ` ${shownValue(element)} `;
   const own =
     element.getAttribute("aria-label")?.trim() ||
-    (fits(element, "[type=checkbox], [type=radio], button") ? "" : nativeName(element));
+    (matchesCss(element, "[type=checkbox], [type=radio], button") ? "" : nativeName(element));
   const text = own || contentOf(element, named) || element.getAttribute("title") || "";
   return own || (display !== "inline" && display !== "contents") ? ` ${text} ` : text;
 }

@@ -195,7 +195,7 @@ class Outline {
     const isFarAside = position === "absolute" && box.left > this.width + 2000;
     if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
     // A row's actions and a fly-out menu come back when what holds them is hovered.
-    const isParked = position === "relative" || (position === "absolute" && fits(element, "li > ul"));
+    const isParked = position === "relative" || (position === "absolute" && matchesCss(element, "li > ul"));
     return around | (isParked ? FADED : CLIPPED);
   }
 

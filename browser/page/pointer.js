@@ -53,7 +53,7 @@ function hoverRevealer(element) {
   };
   if (isOnPage(element) || !element.checkVisibility()) return null;
   const row = nearest(parentOf(element), isOnPage);
-  return row && row !== document.body && !fits(row, ":hover") ? row : null;
+  return row && row !== document.body && !matchesCss(row, ":hover") ? row : null;
 }
 
 /** Tries the element where it is, then scrolled to places that a fixed bar may leave free.

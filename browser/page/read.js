@@ -70,7 +70,7 @@ const SHOWN_STYLES = `display position visibility opacity color background-color
 function read({ ref, what, name }) {
   const element = elementOf(ref);
   // These may hold, unseen, the secret of a component that came to life without changing any node.
-  if (/^(html|value|attr)$/.test(what)) allScopes();
+  if (/^(html|value|attr)$/.test(what) || (what === "text" && isField(element))) allScopes();
   switch (what) {
     case "text":
       return renderedText(element);

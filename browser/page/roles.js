@@ -113,7 +113,7 @@ function isTextField(element) {
 
 /** @param {Element} element */
 function isDisabled(element) {
-  return fits(element, ":disabled") || enclosing(element, "[aria-disabled=true]") !== null;
+  return matchesCss(element, ":disabled") || enclosing(element, "[aria-disabled=true]") !== null;
 }
 
 /** `undefined` where the element cannot be checked.

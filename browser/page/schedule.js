@@ -5,19 +5,20 @@ let ownCallbacks = 0;
 let callbacksAtMark = -1;
 let awaitsInput = false;
 
-/** @param {(value?: unknown) => void} callback @param {number} milliseconds */
-function after(callback, milliseconds = 0) {
-  ownCallbacks++;
-  return setTimeout(callback, milliseconds);
+/** No timer: none goes off in a document that may not run scripts, and a page can clear ours. */
+function pause(milliseconds = 0) {
+  return scheduler.postTask(() => {}, { delay: milliseconds });
 }
 
-/** Resolves after the next frame and the tasks queued by then. A frame that is out of sight draws none, hence the timer. */
+/** Lets the tasks that are queued now run, and those that they queue. */
+function queuedTasks() {
+  return pause().then(() => pause());
+}
+
+/** Resolves after the next frame and the tasks queued by then. A frame that is out of sight draws none, hence the limit. */
 function nextFrame() {
-  return new Promise((resolve) => {
-    ownCallbacks++;
-    requestAnimationFrame(() => after(resolve));
-    after(resolve, 50);
-  });
+  ownCallbacks++;
+  return Promise.race([new Promise(requestAnimationFrame).then(() => pause()), pause(50)]);
 }
 
 /** How many timers, frame callbacks and idle callbacks the page has ever asked for. */
@@ -43,8 +44,8 @@ function markScheduleOnInput() {
   }
 }
 
-/** Lets the tasks that are queued now run, and those that they queue, then says if more is due since the mark. */
+/** Whether more than the queued tasks is due since the mark. */
 async function hasPutWorkOff() {
-  await new Promise((resolve) => after(() => after(resolve)));
+  await queuedTasks();
   return callbacksOfPage() !== callbacksAtMark;
 }

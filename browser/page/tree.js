@@ -5,6 +5,8 @@ const closedRoots = /** @type {WeakMap<Element, ShadowRoot>} */ (new WeakMap());
 /** Every shadow root met so far. */
 const knownRoots = /** @type {Set<ShadowRoot>} */ (new Set());
 let hasJustWalked = false;
+/** Since the last walk of the whole page. */
+let hasMetNewRoot = false;
 
 /** For a node that may be a form. Its fields shadow its properties, and may well be called `nodeType` or `textContent`.
  * @template {keyof HTMLFormElement & string} Name @param {Node} node @param {Name} name @returns {HTMLFormElement[Name]} */
@@ -20,7 +22,7 @@ function textOf(node) {
 
 /** `matches` and `closest` are likely names for a search form's fields.
  * @param {Element} element @param {string} selector */
-function fits(element, selector) {
+function matchesCss(element, selector) {
   return Element.prototype.matches.call(element, selector);
 }
 
@@ -34,6 +36,7 @@ function shadowOf(element) {
   const root = element.shadowRoot ?? closedRoots.get(element);
   if (root && !knownRoots.has(root)) {
     knownRoots.add(root);
+    hasMetNewRoot = true;
     trackSecretsIn(root);
     forgetCensus();
     disturb();
@@ -92,7 +95,8 @@ function allScopes() {
  * @param {Element} element */
 function rootsUnder(element) {
   const isLocal = !hasJustWalked && currentCensus().isAsWalked && element.getRootNode() === document;
-  return isLocal ? eachElement(() => {}, element) : /** @type {ShadowRoot[]} */ (allScopes().slice(1));
+  const roots = isLocal && eachElement(() => {}, element);
+  return roots && !hasMetNewRoot ? roots : /** @type {ShadowRoot[]} */ (allScopes().slice(1));
 }
 
 /** Every element in or under `top`, through shadow roots, which it returns.
@@ -114,6 +118,7 @@ function eachElement(visit, top = document) {
   for (const root of roots) walk(root);
   if (top === document) {
     currentCensus().isAsWalked = hasJustWalked = true;
+    hasMetNewRoot = false;
     queueMicrotask(() => (hasJustWalked = false));
   }
   // Before anything is read, as a new root may hold a secret that is shown elsewhere in pieces.

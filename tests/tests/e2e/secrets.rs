@@ -258,6 +258,26 @@ async fn a_late_roots_secret_is_in_no_name_refusal_or_row_of_boxes() {
 }
 
 #[tokio::test]
+async fn components_that_come_to_life_together_do_not_echo_each_others_secret() {
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let html =
+        "<key-field></key-field><key-view role=button tabindex=0></key-view><input id=copy><input id=trigger><script>
+        const define = (name, html) => customElements.define(name, class extends HTMLElement {
+          constructor() { super(); this.attachShadow({ mode: 'open' }).innerHTML = html } });
+        trigger.oninput = () => { define('key-field', '<input type=password value=violet>');
+          define('key-view', copy.value = 'violet') }</script>";
+    let mut leaks = Vec::new();
+    for command in ["get text key-view", "focus key-view", "get text #copy"] {
+        let session = gateway.open(&site.page("/", html)).await;
+        session.ok("fill #trigger x").await;
+        let said = session.ok(command).await;
+        leaks.extend((!said.contains("[redacted]")).then_some((command, said)));
+        session.ok("close").await;
+    }
+    assert_eq!(leaks, []);
+}
+
+#[tokio::test]
 async fn fill_secrets_opens_password_fields_only() {
     let (gateway, _site, session) = on_leaky_page(json!({ "capabilities": ["fill_secrets"] })).await;
     session.ok("fill #pw typed-by-agent").await;

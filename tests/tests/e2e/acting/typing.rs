@@ -53,15 +53,18 @@ async fn text_that_the_field_did_not_take_is_reported() {
 #[tokio::test]
 async fn text_is_read_back_after_every_listener_and_what_they_put_off() {
     let page = Visit::to(
-        "<input id=delegated><input id=promised><input id=timed><input id=stopped><script>
+        "<input id=delegated><input id=promised><input id=timed><input id=stopped><input id=posted><script>
          const undo = field => field.value = 'undone';
          addEventListener('input', ({target}) => target === delegated && undo(target));
          promised.oninput = async () => undo(await promised);
          timed.oninput = () => setTimeout(undo, 0, timed);
+         const channel = new MessageChannel();
+         channel.port1.onmessage = () => undo(posted);
+         posted.oninput = () => channel.port2.postMessage(0);
          stopped.oninput = event => { event.stopPropagation(); undo(stopped) }</script>",
     )
     .await;
-    for field in ["delegated", "promised", "timed", "stopped"] {
+    for field in ["delegated", "promised", "timed", "stopped", "posted"] {
         page.fails(&format!("fill #{field} abc"), "mismatch", "it holds \"undone\"").await;
     }
 }

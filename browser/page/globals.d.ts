@@ -19,3 +19,8 @@ declare const navigation: {
 
 /** Nor the Prioritized Task Scheduling API. */
 declare const scheduler: { postTask(task: () => void, options: { delay: number }): Promise<void> };
+
+/** Nor this, which finds a getter anywhere up the prototype chain. */
+interface HTMLFormElement {
+  __lookupGetter__(name: string): () => unknown;
+}

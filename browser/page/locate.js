@@ -120,18 +120,18 @@ function innermostSaying(isMatch) {
     for (; above && !aboveButtons.has(above); above = builtIn(above, "parentElement")) aboveButtons.add(above);
   }
   const found = /** @type {Element[]} */ ([]);
-  /** Returns whether a child matches. @param {ParentNode} parent */
-  const descend = (parent) => {
+  /** Returns whether it or a later sibling matches. @param {Element | null} first */
+  const search = (first) => {
     let hasMatch = false;
-    for (let child = builtIn(parent, "firstElementChild"); child; child = builtIn(child, "nextElementSibling")) {
+    for (let child = first; child; child = builtIn(child, "nextElementSibling")) {
       const [matches, place] = [isMatch(textOf(child)), found.length];
-      const isDeeper = (matches || aboveButtons.has(child)) && descend(child);
+      const isDeeper = (matches || aboveButtons.has(child)) && search(builtIn(child, "firstElementChild"));
       const isText = matches && !isDeeper && !UNRENDERED_TAGS.has(child.localName) && !isField(child);
       if (isText || buttons.has(child)) found.splice(place, 0, child);
       hasMatch ||= matches;
     }
     return hasMatch;
   };
-  scopes.forEach(descend);
+  for (const scope of scopes) search(scope.firstElementChild);
   return found;
 }

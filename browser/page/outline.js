@@ -73,8 +73,8 @@ class Outline {
       }
       level.next = level.assigned ? (level.assigned.pop() ?? null) : builtIn(child, "nextSibling");
       const type = builtIn(child, "nodeType");
-      if (type === Node.ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
-      else if (level.style && type === Node.TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data);
+      if (type === ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
+      else if (level.style && type === TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data);
     }
     if (levels.length === 0) this.endLine();
     return levels.length === 0;

@@ -8,11 +8,15 @@ let hasJustWalked = false;
 /** Since the last walk of the whole page. */
 let hasMetNewRoot = false;
 
+/** V8 may look an interface up the slow way every time, so the walks over all nodes name none. */
+const { ELEMENT_NODE, TEXT_NODE } = Node;
+const builtInGetters = /** @type {Record<string, () => any>} */ ({});
+
 /** For a node that may be a form. Its fields shadow its properties, and may well be called `nodeType` or `textContent`.
  * @template {keyof HTMLFormElement & string} Name @param {Node} node @param {Name} name @returns {HTMLFormElement[Name]} */
 function builtIn(node, name) {
-  const form = /** @type {HTMLFormElement} */ (node);
-  return node instanceof HTMLFormElement ? Reflect.get(HTMLFormElement.prototype, name, form) : form[name];
+  builtInGetters[name] ??= HTMLFormElement.prototype.__lookupGetter__(name);
+  return builtInGetters[name].call(node);
 }
 
 /** @param {Node} node */

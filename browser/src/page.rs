@@ -41,7 +41,7 @@ pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
         "locate" "sight" "legibility" "outline" "ahead" "pointer" "fields" "choices" "changes" "evidence" "ink" "read" "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
-    format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})")
+    in_ascii(&format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})"))
 });
 
 #[derive(Deserialize)]
@@ -203,6 +203,18 @@ pub(crate) fn entry_call(world: &Context, entry: &str, arguments: Vec<CallArgume
 
 pub(crate) fn by_value(value: Value) -> CallArgument {
     CallArgument { value: Some(value), ..CallArgument::default() }
+}
+
+/// One other character makes Chromium hold the script in two bytes a character, which every new document pays for.
+fn in_ascii(script: &str) -> String {
+    let mut ascii = String::with_capacity(script.len());
+    for unit in script.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte @ ..0x80) => ascii.push(byte.into()),
+            _ => ascii += &format!("\\u{unit:04x}"),
+        }
+    }
+    ascii
 }
 
 impl From<Refusal> for Error {

@@ -10,6 +10,8 @@ const PICTURE_TAGS = new Set("img svg video canvas iframe object embed".split(" 
 /** These can set text off from a background of its own colour. */
 const EFFECTS = "background-image border-image-source box-shadow text-shadow filter backdrop-filter".split(" ");
 
+let palette = /** @type {OffscreenCanvasRenderingContext2D | null} */ (null);
+
 class Legibility {
   constructor() {
     this.colours = /** @type {Map<string, Colour>} */ (new Map());
@@ -20,7 +22,7 @@ class Legibility {
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {boolean} isBlock */
   allows(element, style, isBlock) {
-    if (parseFloat(style.fontSize) < 2 || (isBlock && style.contentVisibility === "hidden")) return false;
+    if (parseFloat(style.fontSize) < THIN || (isBlock && style.contentVisibility === "hidden")) return false;
     const ink = this.colour(style.webkitTextFillColor);
     const backdrop = this.backdrop(element, style);
     if (!blendsWith(ink, backdrop) || element instanceof SVGElement) return true;
@@ -30,13 +32,12 @@ class Legibility {
     return (last !== null && hasEffect(last)) || this.liesOnPaint(element);
   }
 
-  /** Outside sRGB the channels are not compared, and a colour is like no other.
-   * @param {string} written */
+  /** @param {string} written */
   colour(written) {
     let colour = this.colours.get(written);
     if (!colour) {
       const [red = NaN, green = NaN, blue = NaN, alpha = 1] =
-        /^rgba?\((.*)\)$/.exec(written)?.[1]?.split(",").map(Number) ?? [];
+        /^rgba?\((.*)\)$/.exec(written)?.[1]?.split(",").map(Number) ?? inSrgb(written);
       colour = { channels: [red, green, blue], alpha };
       this.colours.set(written, colour);
     }
@@ -85,6 +86,18 @@ class Legibility {
     });
     return bands;
   }
+}
+
+/** Only painting converts a colour from another space, such as `oklch`.
+ * @param {string} written */
+function inSrgb(written) {
+  palette ??= new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  if (!palette) return [];
+  palette.reset();
+  palette.fillStyle = written;
+  palette.fillRect(0, 0, 1, 1);
+  const [red = NaN, green = NaN, blue = NaN, alpha = NaN] = palette.getImageData(0, 0, 1, 1).data;
+  return [red, green, blue, alpha / 255];
 }
 
 /** @param {Colour} ink @param {Colour} backdrop */

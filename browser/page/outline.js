@@ -19,6 +19,7 @@ const NAMED = 4; // Its text is already some control's name.
 const DIALOG = 8;
 const POINTING = 16; // The cursor is inherited, so only the outermost element that has it is a control.
 const ROW = 32; // That element has no role, so icons inside it may be controls of their own.
+const OVERHANGING = 64; // Its lines begin off the page, so each text is measured.
 const TEXTLESS = FADED | CLIPPED | NAMED;
 
 const MOST_ELEMENTS = 300_000;
@@ -42,11 +43,8 @@ class Outline {
     this.levels = /** @type {Level[]} */ ([]);
     this.text = "";
     this.place = IN_VIEWPORT;
-    this.root = document.documentElement;
-    this.body = document.body;
     this.height = innerHeight;
-    this.width = innerWidth;
-    this.scrolled = { x: scrollX, y: scrollY };
+    this.concealment = new Concealment();
     this.secretPieces = secretPieces();
     this.affordances = new Affordances();
     this.legibility = new Legibility();
@@ -74,7 +72,7 @@ class Outline {
       level.next = level.assigned ? (level.assigned.pop() ?? null) : builtIn(child, "nextSibling");
       const type = builtIn(child, "nodeType");
       if (type === ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
-      else if (level.style && type === TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data);
+      else if (level.style && type === TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data, child);
     }
     if (levels.length === 0) this.endLine();
     return levels.length === 0;
@@ -122,10 +120,11 @@ class Outline {
     const isCell = display === "table-cell";
     if (isCell && this.text.trim()) this.text += " | ";
     else if (isBlock) this.endLine();
-    if (display !== "contents" && (display !== "inline" || !isPlain || affordance)) {
+    const isInline = display === "inline";
+    const isSuspect = mayConceal(element);
+    if (display !== "contents" && (!isInline || !isPlain || affordance || isSuspect)) {
       const box = element.getBoundingClientRect();
-      around = this.concealment(element, style, box, around, display === "inline");
-      if (isBlock && !(around & TEXTLESS) && parseFloat(style.textIndent) < -900) around |= NAMED;
+      around = this.concealment.of(element, style, box, around, { isInline, isBlock, isSuspect });
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
       this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
@@ -147,7 +146,7 @@ class Outline {
     };
     if (OPAQUE_TAGS.has(tag)) return this.leave(level);
     if (isLeaf) {
-      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : textOf(element));
+      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : textOf(element), element);
       return this.leave(level);
     }
     if (tag === "slot") level.assigned = assignedTo(element)?.reverse() ?? null;
@@ -167,8 +166,9 @@ class Outline {
     this.place = outerPlace;
   }
 
-  /** @param {Level} level @param {string} text */
-  addText(level, text) {
+  /** @param {Level} level @param {string} text @param {Node} holder */
+  addText(level, text, holder) {
+    if (level.around & OVERHANGING && this.concealment.isOffPage(holder)) return;
     if (level.isLegible === null && level.style && text.trim())
       level.isLegible = this.legibility.allows(level.element, level.style, level.isBlock);
     if (level.isLegible !== false) this.text += text;
@@ -178,25 +178,6 @@ class Outline {
   affordanceOf(element, style, around) {
     if (around & ROW) return this.affordances.withinRow(element);
     return around & POINTING ? undefined : this.affordances.of(element, style);
-  }
-
-  /** @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect} box @param {number} around
-   * @param {boolean} isInline An inline box is never taken out of the flow, and clips nothing. */
-  concealment(element, style, box, around, isInline) {
-    const isBeforePage = box.right + this.scrolled.x <= 0 || box.bottom + this.scrolled.y <= 0;
-    if (isInline && !isBeforePage) return around;
-    if (element === this.body || element === this.root) return around;
-    const position = style.position;
-    if (position === "fixed") around &= ~CLIPPED;
-    if (isCutToNothing(style, box, position)) return around | CLIPPED;
-    const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
-    if (!isOutside || box.width === 0 || box.height === 0) return around;
-    if (position === "fixed") return around | CLIPPED;
-    const isFarAside = position === "absolute" && box.left > this.width + 2000;
-    if (!(isBeforePage || isFarAside) || around & FADED || canBeScrolledTo(element)) return around;
-    // A row's actions and a fly-out menu come back when what holds them is hovered.
-    const isParked = position === "relative" || (position === "absolute" && matchesCss(element, "li > ul"));
-    return around | (isParked ? FADED : CLIPPED);
   }
 
   /** Lists the element if it is worth a line, and returns what that means for its content.

@@ -25,23 +25,36 @@ function editorAround(element) {
   return box && !isTiny(box) && /editor|mirror|term/i.test(box.getAttribute("class") ?? "") ? box : null;
 }
 
-/** @param {CSSStyleDeclaration} style @param {DOMRect} box @param {string} position */
-function isCutToNothing(style, box, position) {
-  const isFlat = box.width <= 1 || box.height <= 1;
-  if (isFlat && (style.overflow !== "visible" || style.transform.startsWith("matrix(0, 0, 0,"))) return true;
-  if (position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
-  return /^inset\((50|100)%\)$/.test(style.clipPath);
+/** Whether scrolling may bring in what lies above the page or to its left.
+ * @param {Node} node */
+function canBeScrolledTo(node) {
+  return isInScrolledBox(node) || nearest(parentOf(node), scrollsBackwards) !== null;
 }
 
-/** Whether the element is out of sight only because a box around it has been scrolled.
- * @param {Element} element */
-function canBeScrolledTo(element) {
-  const box = nearest(parentOf(element), (it) => it.scrollTop || it.scrollLeft);
+/** @param {Node} node */
+function isInScrolledBox(node) {
+  const box = nearest(parentOf(node), (it) => it.scrollTop || it.scrollLeft);
   return box !== null && box !== document.scrollingElement;
+}
+
+/** A box in a right-to-left script begins at its far end, and so does a chat that grows upwards.
+ * @param {Element} box */
+function scrollsBackwards(box) {
+  const isWide = () => box.scrollWidth > box.clientWidth;
+  if (box === document.scrollingElement) return getComputedStyle(document.body ?? box).direction === "rtl" && isWide();
+  const style = getComputedStyle(box);
+  if (!/auto|scroll/.test(style.overflow)) return false;
+  if (style.flexDirection === "column-reverse" && box.scrollHeight > box.clientHeight) return true;
+  return (style.direction === "rtl" || style.flexDirection === "row-reverse") && isWide();
 }
 
 /** @param {Element} element */
 function isFadingIn(element) {
   const faded = nearest(element, (it) => getComputedStyle(it).opacity === "0");
-  return faded?.getAnimations().some((animation) => animation.playState === "running");
+  return faded !== null && isAnimated(faded);
+}
+
+/** @param {Element} element */
+function isAnimated(element) {
+  return element.getAnimations().some((animation) => animation.playState === "running");
 }

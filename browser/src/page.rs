@@ -38,7 +38,8 @@ macro_rules! page_files {
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
         "tree" "census" "events" "schedule" "revision" "closed-roots" "frames" "roles" "affordances" "names" "field-kinds" "secrets" "refs"
-        "locate" "sight" "legibility" "outline" "ahead" "pointer" "fields" "choices" "changes" "evidence" "ink" "read" "databases" "main"
+        "locate" "sight" "concealment" "legibility" "outline" "ahead" "pointer" "fields" "choices" "changes" "evidence" "ink" "read"
+        "databases" "main"
     );
     let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
     in_ascii(&format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})"))

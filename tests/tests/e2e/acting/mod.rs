@@ -14,6 +14,7 @@ mod snapshots;
 mod state;
 mod tabs;
 mod typing;
+mod unseen;
 
 use std::ops::Deref;
 

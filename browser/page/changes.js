@@ -123,6 +123,7 @@ function watchReactions() {
   for (const type of ["input", "toggle", "scroll", "submit", "play", "pause", "copy"]) {
     listenFirst(type, () => (hasReacted = true));
   }
+  listenFirst("toggle", ({ target }) => target instanceof HTMLElement && target.popover && appeared.add(target));
   listenFirst("click", (event) => {
     const path = event.composedPath().filter((it) => it instanceof Element);
     isSubmitting ||= path.some((it) => isSubmitButton(it) && formOf(it) !== null);

@@ -70,7 +70,8 @@ function chooseOptions({ ref, indexes }) {
   const select = /** @type {HTMLSelectElement} */ (elementOf(ref));
   watchChanges();
   select.focus();
-  for (const option of select.options) option.selected = indexes.includes(option.index);
+  select.selectedIndex = -1;
+  for (const option of indexes.flatMap((index) => select.options[index] ?? [])) option.selected = true;
   announceChange(select);
   return indexes.every((index) => select.options[index]?.selected);
 }

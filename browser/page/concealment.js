@@ -1,10 +1,10 @@
 // How an element's place, size and effects keep it from being seen. In doubt it is seen, since losing text is worse.
 
 /** Hostile content brings its style along in an attribute, so one that could hide text earns a closer look. */
-const MAY_CONCEAL = /opacity|filter|clip|position|margin|transform|scale|rotate|zoom|spacing|\\/i;
+const MAY_CONCEAL = /opacity|filter|clip|position|margin|transform|scale|rotate|zoom|\\/i;
 
-/** Text is past reading below this opacity, in a box this many pixels across, or drawn at this share of its area. */
-const [FAINT, THIN, SHRUNK] = [0.05, 3, 1 / 40];
+/** Text is past reading below this opacity, drawn at this share of its area, or blurred by so many pixels. */
+const [FAINT, SHRUNK, BLURRED] = [0.05, 1 / 400, 16];
 /** A grid's gutter or a hanging indent reaches less far over the page's edge, in pixels. */
 const OVERHANG = 100;
 /** Nobody scrolls this far sideways to an element that stands by itself. */
@@ -18,6 +18,9 @@ class Concealment {
     this.width = innerWidth;
     this.scrolled = { x: scrollX, y: scrollY };
     this.range = new Range();
+    /** The element that last clipped its content, and whether only its overflow or its place did. */
+    this.clipper = /** @type {{element: Element, by: "shape" | "overflow" | "place"} | null} */ (null);
+    this.animated = /** @type {Set<Element | null> | null} */ (null);
   }
 
   /** The surroundings, with what the element adds to them.
@@ -28,46 +31,80 @@ class Concealment {
     // An inline box is never taken out of the flow, and clips nothing.
     if (isInline && !isSuspect && !this.isBeforePage(box)) return around;
     const { position, clipPath } = style;
-    if (position === "fixed") around &= ~CLIPPED;
-    if (!isInline && isCutToNothing(style, box, position)) return around | CLIPPED;
-    if (/^inset\((50|100)%\)$/.test(clipPath)) return around | CLIPPED;
-    around |= this.offScreen(element, box, around, position);
+    if (position === "fixed" || (position === "absolute" && around & CLIPPED && this.escapes(element, box)))
+      around &= ~CLIPPED;
+    if (around & CLIPPED) return around;
+    const cut = cutToNothing(style, box, position, clipPath);
+    if (cut && (!isInline || cut === "shape")) return this.clip(element, cut, around);
+    if (!(around & FADED && position !== "fixed") && this.isOffScreen(element, box, position)) {
+      // A row's actions and a fly-out menu come back when what holds them is hovered.
+      const isParked =
+        position === "relative" ? !(isInline && isSuspect) : position === "absolute" && matchesCss(element, "li > ul");
+      return isParked ? around | FADED : this.clip(element, "place", around);
+    }
     if (around & TEXTLESS) return around;
     const isEffaced =
       clipsAll(clipPath, box) || isShrunk(element, style, box, isSuspect) || (isSuspect && isFaint(style));
-    if (isEffaced && !isAnimated(element)) return around | FADED;
-    return isBlock ? (around & ~OVERHANGING) | this.indentation(style, box) : around;
+    if (isEffaced && !this.isAnimated(element)) return around | FADED;
+    return isBlock ? (around & ~(OVERHANGING | PUSHED)) | this.indentation(style, box) : around;
   }
 
-  /** @param {Element} element @param {DOMRect} box @param {number} around @param {string} position */
-  offScreen(element, box, around, position) {
-    const isOutside = box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
-    if (!isOutside || box.width === 0 || box.height === 0) return 0;
-    if (position === "fixed") return CLIPPED;
+  /** Whether the node's text lies out of sight, although its block does not.
+   * @param {Node} node @param {number} around */
+  hidesLines(node, around) {
+    if (!(around & OVERHANGING)) return (around & PUSHED) !== 0;
+    this.range.selectNodeContents(node);
+    const box = this.range.getBoundingClientRect();
+    return box.width > 0 && this.isBeforePage(box) && !canBeScrolledTo(node, box);
+  }
+
+  /** @param {Element} element */
+  isFadingIn(element) {
+    return this.isAnimated(nearest(element, (it) => getComputedStyle(it).opacity === "0"));
+  }
+
+  /** An element's own list takes as long to make as its whole scope's.
+   * @param {Element | null} element */
+  isAnimated(element) {
+    this.animated ??= new Set(runningAnimations().map((it) => /** @type {KeyframeEffect} */ (it.effect).target));
+    return element !== null && this.animated.has(element);
+  }
+
+  /** @param {Element} element @param {"shape" | "overflow" | "place"} by @param {number} around */
+  clip(element, by, around) {
+    this.clipper = { element, by };
+    return around | CLIPPED;
+  }
+
+  /** For an element with an absolute position, which only its containing block and those above can clip.
+   * @param {Element} element @param {DOMRect} box */
+  escapes(element, box) {
+    if (this.clipper?.by !== "overflow") return this.clipper?.by === "place" && !this.isOutside(box);
+    return element instanceof HTMLElement && !isInside(element.offsetParent, this.clipper.element);
+  }
+
+  /** @param {Element} element @param {DOMRect} box @param {string} position */
+  isOffScreen(element, box, position) {
+    if (!this.isOutside(box) || box.width === 0 || box.height === 0) return false;
+    if (position === "fixed") return true;
     const isFarAside = position === "absolute" && (box.left > this.width + FAR || box.right + this.scrolled.x < -FAR);
-    if (!(this.isBeforePage(box) || isFarAside) || around & (FADED | CLIPPED)) return 0;
-    if (isFarAside ? isInScrolledBox(element) : canBeScrolledTo(element)) return 0;
-    // A row's actions and a fly-out menu come back when what holds them is hovered.
-    const isParked = position === "relative" || (position === "absolute" && matchesCss(element, "li > ul"));
-    return isParked ? FADED : CLIPPED;
+    return isFarAside ? !isInScrolledBox(element) : this.isBeforePage(box) && !canBeScrolledTo(element, box);
   }
 
   /** A block may be in sight while its lines begin somewhere else.
    * @param {CSSStyleDeclaration} style @param {DOMRect} box */
   indentation(style, box) {
-    const indent = pixels(style.textIndent, box.width);
-    const isPushedOut =
+    const written = style.textIndent;
+    const indent = pixels(written, box.width);
+    const isPastEnd =
       indent > 0 && indent >= box.width && style.overflowX !== "visible" && style.textWrapMode === "nowrap";
-    if (indent < -900 || isPushedOut) return NAMED;
+    if (parseFloat(written) < -900 || isPastEnd) return PUSHED;
     return box.left + this.scrolled.x + indent < -OVERHANG ? OVERHANGING : 0;
   }
 
-  /** Whether the text itself lies off the page, whatever its box does.
-   * @param {Node} node */
-  isOffPage(node) {
-    this.range.selectNodeContents(node);
-    const box = this.range.getBoundingClientRect();
-    return box.width > 0 && this.isBeforePage(box) && !canBeScrolledTo(node);
+  /** @param {DOMRect} box */
+  isOutside(box) {
+    return box.right <= 0 || box.bottom <= 0 || box.left >= this.width || box.top >= this.height;
   }
 
   /** @param {DOMRect} box */
@@ -82,11 +119,15 @@ function mayConceal(element) {
   return written !== null && MAY_CONCEAL.test(written);
 }
 
-/** @param {CSSStyleDeclaration} style @param {DOMRect} box @param {string} position */
-function isCutToNothing(style, box, position) {
-  const isFlat = box.width <= 1 || box.height <= 1;
-  if (isFlat && (style.overflow !== "visible" || style.transform.startsWith("matrix(0, 0, 0,"))) return true;
-  return position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip);
+/** What leaves nothing of the box, if anything does.
+ * @param {CSSStyleDeclaration} style @param {DOMRect} box */
+function cutToNothing(style, { width, height }, position = style.position, clipPath = style.clipPath) {
+  if (clipPath !== "none" && /^inset\((50|100)%\)$/.test(clipPath)) return "shape";
+  if (position === "absolute" && /^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return "shape";
+  if (width > 1 && height > 1) return undefined;
+  if (style.transform.startsWith("matrix(0, 0, 0,")) return "shape";
+  const clips = (width <= 1 && style.overflowX !== "visible") || (height <= 1 && style.overflowY !== "visible");
+  return clips || /paint|content|strict/.test(style.contain) ? "overflow" : undefined;
 }
 
 /** @param {string} clipPath @param {DOMRect} box */
@@ -108,28 +149,17 @@ function clipsAll(clipPath, { width, height }) {
 
 /** @param {Element} element @param {CSSStyleDeclaration} style @param {DOMRect} box @param {boolean} isSuspect */
 function isShrunk(element, style, { width, height }, isSuspect) {
-  const isThin = width <= THIN || height <= THIN;
-  if (!(isThin || isSuspect) || !builtIn(element, "firstChild")) return false;
-  if (
-    isThin &&
-    style.display !== "inline" &&
-    (style.overflow !== "visible" || /paint|content|strict/.test(style.contain))
-  )
-    return true;
+  if (!(width <= 1 || height <= 1 || isSuspect) || !builtIn(element, "firstChild")) return false;
+  // The faces of a cube are in sight while the cube's own plane is seen edge on.
+  if (style.transformStyle === "preserve-3d") return false;
   const { offsetWidth, offsetHeight, currentCSSZoom } = /** @type {HTMLElement} */ (element);
   return currentCSSZoom ** 2 < SHRUNK || width * height < offsetWidth * offsetHeight * SHRUNK;
 }
 
 /** @param {CSSStyleDeclaration} style */
-function isFaint({ opacity, filter, letterSpacing, fontSize }) {
+function isFaint({ opacity, filter }) {
   const amount = (/** @type {RegExp} */ effect) => Number(effect.exec(filter)?.[1] ?? NaN);
-  const size = parseFloat(fontSize);
-  return (
-    Number(opacity) < FAINT ||
-    amount(/opacity\(([^)]+)\)/) < FAINT ||
-    amount(/blur\(([^)]+)px\)/) > size ||
-    pixels(letterSpacing, size) < -size / 2
-  );
+  return Number(opacity) < FAINT || amount(/opacity\(([^)]+)\)/) < FAINT || amount(/blur\(([^)]+)px\)/) > BLURRED;
 }
 
 /** @param {string} length @param {number} whole What a percentage is a share of. */

@@ -51,11 +51,12 @@ function controlOf(element) {
   };
 }
 
-/** How prices look, where their text would mislead: struck out, with raised cents, or in a field. */
+/** How prices look, where their text would mislead: struck out, with raised cents, or in a field. No secret is
+ * masked here: nobody is shown this text, and an agent could hide the total by typing it into a password field. */
 function priceSpellings() {
-  const spellings = maskedPieces();
+  const spellings = /** @type {Map<Node, string>} */ (new Map());
   for (const element of queryAll("s, del, strike, sup, span, input[readonly]")) {
-    const text = element instanceof HTMLInputElement ? shownValue(element) : (element.textContent ?? "").trim();
+    const text = element instanceof HTMLInputElement ? element.value : (element.textContent ?? "").trim();
     if (text.length > 20 || !/\d/.test(text)) continue;
     const before = element.previousSibling ? textOf(element.previousSibling).trimEnd() : "";
     if (element instanceof HTMLInputElement) spellings.set(element, ` ${text} `);

@@ -5,6 +5,7 @@
 
 /** The least difference in a colour channel, out of 255, that a reader makes out. */
 const FAINTEST = 10;
+const SMALLEST = 3;
 const BAND_HEIGHT = 500;
 const PICTURE_TAGS = new Set("img svg video canvas iframe object embed".split(" "));
 /** These can set text off from a background of its own colour. */
@@ -22,12 +23,16 @@ class Legibility {
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {boolean} isBlock */
   allows(element, style, isBlock) {
-    if (parseFloat(style.fontSize) < THIN || (isBlock && style.contentVisibility === "hidden")) return false;
+    const size = parseFloat(style.fontSize);
+    // A drawing has units of its own.
+    if (size < SMALLEST && (size === 0 || !(element instanceof SVGElement))) return false;
+    if (isBlock && style.contentVisibility === "hidden") return false;
     const ink = this.colour(style.webkitTextFillColor);
     const backdrop = this.backdrop(element, style);
     if (!blendsWith(ink, backdrop) || element instanceof SVGElement) return true;
     if (parseFloat(style.webkitTextStrokeWidth) > 0) return true;
     if (ink.alpha === 0) return nearest(element, (it) => getComputedStyle(it).backgroundClip === "text") !== null;
+    if (backdrop.owner && style.position === "absolute" && liesBeside(element, backdrop.owner)) return true;
     const last = nearest(element, (it) => it === backdrop.owner || hasEffect(it));
     return (last !== null && hasEffect(last)) || this.liesOnPaint(element);
   }
@@ -106,6 +111,16 @@ function blendsWith(ink, backdrop) {
   const isClose = (/** @type {number} */ channel, /** @type {number} */ index) =>
     Math.abs(channel - (backdrop.channels[index] ?? NaN)) * ink.alpha < FAINTEST;
   return backdrop.alpha === 1 && ink.channels.every(isClose);
+}
+
+/** As a label lies under the dot of a step.
+ * @param {Element} element @param {Element} owner */
+function liesBeside(element, owner) {
+  if (owner.localName === "body" || owner.localName === "html") return false;
+  const [own, other] = [element.getBoundingClientRect(), owner.getBoundingClientRect()];
+  const isApart =
+    own.top >= other.bottom || own.bottom <= other.top || own.left >= other.right || own.right <= other.left;
+  return isApart && getComputedStyle(owner).overflow === "visible";
 }
 
 /** @param {Element} element */

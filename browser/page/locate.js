@@ -87,12 +87,27 @@ function candidates({ by, text, role }) {
     role: [() => queryAll(MAY_HAVE_ROLE), (it) => (roleOf(it) === role ? nameOf(it) : null)],
   };
   const [search, saidBy] = locators[by];
-  const [elements, modal, pieces] = [search(), topModal(), secretPieces()];
-  const found = elements.flatMap((element) => {
-    const said = saidBy(element);
-    if (said === null || pieces.has(element) || !isMatch(said) || !isShown(standIn(element))) return [];
-    return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
-  });
+  const [modal, pieces] = [topModal(), secretPieces()];
+  const holders = withAncestors(pieces.keys());
+  /** @param {Element} element */
+  const rendered = (element) => renderedText(element, () => pieces);
+  /** @param {Element[]} elements @param {typeof saidBy} say */
+  const matching = (elements, say) =>
+    elements.flatMap((element) => {
+      const plain = say(element);
+      const said = plain !== null && holders.has(element) && isMatch(plain) ? rendered(element) : plain;
+      if (said === null || !isMatch(said) || !isShown(standIn(element))) return [];
+      return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
+    });
+  let found = matching(search(), saidBy);
+  if (found.length === 0 && by === "text" && wanted.includes(" ")) {
+    // Words on lines of their own have no space between them in the markup.
+    const squeezed = (/** @type {string} */ said) => folded(said).replaceAll(" ", "");
+    found = matching(
+      innermostSaying((said) => squeezed(said).includes(squeezed(text))),
+      rendered,
+    );
+  }
   lastCandidates = found.map(({ element }) => element);
   return found.map(({ element, text }) => ({ text, isControl: nearest(element, isControl) !== null }));
 }

@@ -79,6 +79,7 @@ guardSecretFields();
 guardPresses();
 confirmTexts();
 watchReactions();
+followDeferredBoxes();
 markScheduleOnInput();
 attachListeners();
 announceHoldableNavigations();

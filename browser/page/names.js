@@ -3,7 +3,7 @@
 const NAMED_BY_CONTENT = new Set(
   "button checkbox heading link menuitem menuitemcheckbox menuitemradio option radio switch tab treeitem".split(" "),
 );
-const UNRENDERED_TAGS = new Set(["script", "style", "noscript", "template", "head", "title", "desc", "datalist"]);
+const UNRENDERED_TAGS = new Set("script style noscript template head title desc defs datalist".split(" "));
 /** Containers that lend no text to a control around them. */
 const SILENT_ROLES = /^(menu|menubar|tree|group|listbox|dialog|tablist|toolbar|navigation|grid)$/;
 const ICON_FONT = /material (icons|symbols)|google symbols/i;
@@ -44,17 +44,20 @@ function labelledByText(element) {
   return referenced(element, "aria-labelledby").map(labelText).join(" ");
 }
 
-/** Each control's labels, until this task ends. The `labels` property searches the whole document for each control. */
-let labelsByControl = /** @type {Map<Element | null, HTMLLabelElement[]> | null} */ (null);
+/** Each control's labels by scope, until this task ends. The `labels` property searches the whole scope for each control. */
+const labelsByScope = /** @type {Map<Node, Map<Element | null, HTMLLabelElement[]>>} */ (new Map());
 
-/** @param {Element & {labels: NodeListOf<HTMLLabelElement> | null}} control */
+/** @param {Element} control */
 function labelsOf(control) {
-  if (control.getRootNode() !== document) return [...(control.labels ?? [])];
-  if (!labelsByControl) {
-    labelsByControl = Map.groupBy(document.getElementsByTagName("label"), (label) => label.control);
-    queueMicrotask(() => (labelsByControl = null));
+  const scope = /** @type {ParentNode} */ (control.getRootNode());
+  let labels = labelsByScope.get(scope);
+  if (!labels) {
+    if (labelsByScope.size === 0) queueMicrotask(() => labelsByScope.clear());
+    const all = scope === document ? document.getElementsByTagName("label") : scope.querySelectorAll("label");
+    labels = Map.groupBy(all, (label) => label.control);
+    labelsByScope.set(scope, labels);
   }
-  return labelsByControl.get(control) ?? [];
+  return labels.get(control) ?? [];
 }
 
 /** The name that HTML itself gives: labels, `alt`, a button's value.

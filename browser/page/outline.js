@@ -7,7 +7,7 @@
  */
 /**
  * An element whose content is being read. `style` is null where its own text is not wanted.
- * @typedef {{element: Element, around: number, style: CSSStyleDeclaration | null, isBlock: boolean, isCell: boolean,
+ * @typedef {{element: Element, around: number, style: CSSStyleDeclaration | null, isBlock: boolean, staysInRow: boolean,
  *   outerPlace: number, isLegible: boolean | null, next: Node | null, assigned: Node[] | null}} Level
  */
 const [IN_DIALOG, IN_VIEWPORT, BELOW, ABOVE] = [0, 1, 2, 3];
@@ -20,6 +20,7 @@ const DIALOG = 8;
 const POINTING = 16; // The cursor is inherited, so only the outermost element that has it is a control.
 const ROW = 32; // That element has no role, so icons inside it may be controls of their own.
 const OVERHANGING = 64; // Its lines begin off the page, so each text is measured.
+const PUSHED = 128; // Its lines are indented out of sight.
 const TEXTLESS = FADED | CLIPPED | NAMED;
 
 const MOST_ELEMENTS = 300_000;
@@ -31,6 +32,7 @@ const LONGEST_GUESSED_LABEL = 40;
 const OPAQUE_TAGS = new Set("canvas video audio object embed input textarea select iframe frame".split(" "));
 /** These matter even without a role. */
 const PLACED_TAGS = new Set(["label", "iframe", "frame"]);
+const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 const PAINTED = { opacityProperty: true, visibilityProperty: true };
 
 class Outline {
@@ -41,11 +43,12 @@ class Outline {
     this.lines = /** @type {Line[]} */ ([]);
     /** A stack of its own, so that the walk can stop anywhere and go on later. */
     this.levels = /** @type {Level[]} */ ([]);
-    this.text = "";
+    this.prose = new Prose();
     this.place = IN_VIEWPORT;
     this.height = innerHeight;
     this.concealment = new Concealment();
     this.secretPieces = secretPieces();
+    this.pieceHolders = withAncestors(this.secretPieces.keys());
     this.affordances = new Affordances();
     this.legibility = new Legibility();
     this.hasDialog = /** @type {boolean | undefined} */ (undefined);
@@ -72,7 +75,8 @@ class Outline {
       level.next = level.assigned ? (level.assigned.pop() ?? null) : builtIn(child, "nextSibling");
       const type = builtIn(child, "nodeType");
       if (type === ELEMENT_NODE) this.enter(/** @type {Element} */ (child), level.around);
-      else if (level.style && type === TEXT_NODE) this.addText(level, /** @type {Text} */ (child).data, child);
+      else if (level.style && type === TEXT_NODE)
+        this.addText(level, this.secretPieces.get(child) ?? /** @type {Text} */ (child).data, child);
     }
     if (levels.length === 0) this.endLine();
     return levels.length === 0;
@@ -99,7 +103,8 @@ class Outline {
     const shadow = shadowOf(element);
     const isLeaf = !shadow && tag !== "slot" && !builtIn(element, "firstElementChild");
     const isPlain = !role && !PLACED_TAGS.has(tag);
-    const wantsText = this.withText && !(around & TEXTLESS);
+    // It may yet escape what clips its parent.
+    const wantsText = this.withText && !(around & (FADED | NAMED));
     const mayBeControl = around & ROW || !(around & POINTING);
     if (isLeaf && isPlain && !wantsText && !mayBeControl) return;
 
@@ -114,12 +119,13 @@ class Outline {
     const isPainted = display === "contents" || element.checkVisibility(PAINTED);
     if (!isPainted && !element.checkVisibility()) return;
     const isInvisible = !isPainted && style.visibility !== "visible";
-    if (!isPainted && !isInvisible && !isFadingIn(element)) around |= FADED;
+    if (!isPainted && !isInvisible && !this.concealment.isFadingIn(element)) around |= FADED;
 
     const outerPlace = this.place;
-    const isCell = display === "table-cell";
-    if (isCell && this.text.trim()) this.text += " | ";
-    else if (isBlock) this.endLine();
+    const isCell = display === "table-cell" || CELL_ROLES.has(role);
+    const staysInRow = isCell || (isBlock && this.isAloneInCell(element));
+    if (isCell) this.prose.beginCell(element);
+    else if (isBlock && !staysInRow) this.endLine();
     const isInline = display === "inline";
     const isSuspect = mayConceal(element);
     if (display !== "contents" && (!isInline || !isPlain || affordance || isSuspect)) {
@@ -138,20 +144,27 @@ class Outline {
       around,
       style: showsText ? style : null,
       isBlock,
-      isCell,
+      staysInRow,
       outerPlace,
       isLegible: null,
       next: null,
       assigned: null,
     };
     if (OPAQUE_TAGS.has(tag)) return this.leave(level);
-    if (isLeaf) {
-      if (showsText) this.addText(level, this.secretPieces.has(element) ? "•" : textOf(element), element);
+    if (isLeaf && !this.pieceHolders.has(element)) {
+      if (showsText) this.addText(level, textOf(element), element);
       return this.leave(level);
     }
     if (tag === "slot") level.assigned = assignedTo(element)?.reverse() ?? null;
     level.next = level.assigned?.pop() ?? builtIn(shadow ?? element, "firstChild");
     this.levels.push(level);
+  }
+
+  /** @param {Element} element */
+  isAloneInCell(element) {
+    const parent = this.levels[this.levels.length - 1];
+    if (!parent?.staysInRow || builtIn(parent.element, "childElementCount") !== 1) return false;
+    return element.localName !== "table" && textOf(parent.element).trim() === textOf(element).trim();
   }
 
   /** Dialog libraries mark what lies behind them with aria-hidden. Otherwise it marks things that people do see. */
@@ -161,17 +174,21 @@ class Outline {
   }
 
   /** @param {Level} level */
-  leave({ isBlock, isCell, outerPlace }) {
-    if (isBlock && !isCell) this.endLine();
+  leave({ isBlock, staysInRow, outerPlace }) {
+    if (isBlock && !staysInRow) this.endLine();
     this.place = outerPlace;
   }
 
   /** @param {Level} level @param {string} text @param {Node} holder */
   addText(level, text, holder) {
-    if (level.around & OVERHANGING && this.concealment.isOffPage(holder)) return;
-    if (level.isLegible === null && level.style && text.trim())
-      level.isLegible = this.legibility.allows(level.element, level.style, level.isBlock);
-    if (level.isLegible !== false) this.text += text;
+    if (!text.trim()) return this.prose.add(text, holder);
+    if (this.concealment.hidesLines(holder, level.around)) return;
+    if (level.style) level.isLegible ??= this.legibility.allows(level.element, level.style, level.isBlock);
+    if (!level.isLegible) return;
+    const isStruck = isStruckPrice(text, level, this.levels);
+    if (isStruck !== this.prose.isStruck) this.endLine();
+    this.prose.isStruck = isStruck;
+    this.prose.add(text, holder);
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {number} around */
@@ -191,7 +208,7 @@ class Outline {
     }
     if (CONTROL_ROLES.has(role)) {
       if (standIn(element) === element || editorAround(element)) this.addControl(element, role);
-      return (around & ~ROW) | POINTING | (role === "listbox" || role === "treeitem" ? 0 : NAMED);
+      return (around & ~ROW) | POINTING | (showsMoreThanName(element, role) ? 0 : NAMED);
     }
     if (isFrame(element)) {
       const id = frameIds.get(element);
@@ -202,7 +219,8 @@ class Outline {
       return around;
     } else if (role === "heading" && !(around & NAMED)) {
       const isUnseen = !element.firstElementChild && !this.legibility.allows(element, getComputedStyle(element), true);
-      if (!isUnseen) this.add(role, nameOf(element, role), element, statesOf(element, role));
+      if (!isUnseen && !this.concealment.hidesLines(element, around))
+        this.add(role, nameOf(element, role), element, statesOf(element, role));
       return around | NAMED;
     } else if (affordance && isShown(element)) {
       return this.addRoleless(element, role, affordance, around & ~ROW);
@@ -246,17 +264,26 @@ class Outline {
   /** @param {string} role @param {string} name @param {Element | null} element @param {string[]} states */
   add(role, name, element, states = [], value = "") {
     this.endLine();
+    if (element && role !== "dialog" && this.pieceHolders.has(element))
+      name = tidy(renderedText(element, () => this.secretPieces));
     const line = { role, name, element, place: this.place, states, value, isProse: false };
     this.lines.push(line);
     return line;
   }
 
   endLine() {
-    if (this.text === "") return;
-    const line = tidy(this.text.trim()).replace(/^\| | \|$/g, "");
-    this.text = "";
-    if (line && line !== "|") this.add("text", line, null).isProse = true;
+    const line = this.prose.take();
+    if (line) this.add("text", line, null, this.prose.isStruck ? ["struck"] : []).isProse = true;
   }
+}
+
+/** A card may be one link, labelled "View product". A single word in lower case is usually an icon's ligature.
+ * @param {Element} element @param {string} role */
+function showsMoreThanName(element, role) {
+  if (role !== "link" && role !== "button") return role === "listbox" || role === "treeitem";
+  const label = element.getAttribute("aria-label");
+  const shown = label ? textOf(element).trim() : "";
+  return WORD_CHARACTER.test(shown) && !/^[a-z_]+$/.test(shown) && !folded(label ?? "").includes(folded(shown));
 }
 
 /** The words just before a field that has no label. Those before a checkbox usually belong to another one.

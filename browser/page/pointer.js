@@ -48,8 +48,8 @@ function approachTo(element, x) {
 function hoverRevealer(element) {
   /** @param {Element} it */
   const isOnPage = (it) => {
-    const { right, bottom } = it.getBoundingClientRect();
-    return isShown(it) && right + scrollX > 0 && (bottom + scrollY > 0 || canBeScrolledTo(it));
+    const box = it.getBoundingClientRect();
+    return isShown(it) && box.right + scrollX > 0 && (box.bottom + scrollY > 0 || canBeScrolledTo(it, box));
   };
   if (isOnPage(element) || !element.checkVisibility()) return null;
   const row = nearest(parentOf(element), isOnPage);
@@ -64,7 +64,7 @@ function pointOn(element, purpose) {
     purpose === "press" ? pressReaches(hit, element) : isInside(hit, element) || labelledBy(hit) === element;
   let obstacle = null;
   for (const block of /** @type {const} */ ([null, "center", "end", "start"])) {
-    if (block) element.scrollIntoView({ block, inline: "center", behavior: "instant" });
+    if (block) bring(element, block, block);
     for (const point of pointsInView(element)) {
       const hit = elementAt(point.x, point.y);
       if (isReached(hit)) return { ...point, scrolled: block !== null };
@@ -76,7 +76,7 @@ function pointOn(element, purpose) {
 
 /** @param {Element} element */
 function pointsInView(element) {
-  return [...element.getClientRects()].flatMap((box) => {
+  return drawnBoxes(element).flatMap((box) => {
     const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
     const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
     if (width <= 0 || height <= 0) return [];
@@ -167,35 +167,4 @@ function guardPresses() {
       if (!expectedPress.landed) swallow(event);
     });
   }
-}
-
-/** Scrolls the element's own box, or else the page, or else the box in the middle of the screen.
- * @param {{ref: number | null, left: number, top: number}} request */
-function scrollArea({ ref, left, top }) {
-  watchScrolling();
-  const start = ref === null ? elementAt(innerWidth / 2, innerHeight / 2) : elementOf(ref);
-  /** @param {Element} it */
-  const canScroll = (it) => {
-    const hasMore = top ? it.scrollHeight > it.clientHeight + 1 : it.scrollWidth > it.clientWidth + 1;
-    return hasMore && (it === document.scrollingElement || /auto|scroll/.test(getComputedStyle(it).overflow));
-  };
-  const page = document.scrollingElement ?? document.documentElement;
-  const area = (ref === null && !topModal() && canScroll(page) ? page : nearest(start, canScroll)) ?? page;
-  const position = () => Math.round(top ? area.scrollTop : area.scrollLeft);
-  const from = position();
-  area.scrollBy({ left, top, behavior: "instant" });
-  return {
-    from,
-    to: position(),
-    end: top ? area.scrollHeight - area.clientHeight : area.scrollWidth - area.clientWidth,
-  };
-}
-
-/** @param {{ref: number}} request */
-function bringIntoView({ ref }) {
-  const element = elementOf(ref);
-  if (!isShown(standIn(element))) throw unusable(element, "is not visible");
-  watchScrolling();
-  standIn(element).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-  return controlOf(element);
 }

@@ -1,21 +1,35 @@
 // Reads from elements. Secret fields are masked here; the gateway masks the rest.
 
+/** Boxes with `content-visibility: auto` that are too far off screen to be drawn. */
+const deferredBoxes = /** @type {Set<Element>} */ (new Set());
+
+function followDeferredBoxes() {
+  listenFirst("contentvisibilityautostatechange", (event) => {
+    const box = /** @type {Element} */ (event.target);
+    if (/** @type {ContentVisibilityAutoStateChangeEvent} */ (event).skipped) deferredBoxes.add(box);
+    else deferredBoxes.delete(box);
+  });
+}
+
+/** @param {Element} element */
+function isDeferred(element) {
+  return (
+    deferredBoxes.size > 0 && !element.checkVisibility({ contentVisibilityAuto: true }) && element.checkVisibility()
+  );
+}
+
 /** The page's rendered text, shadow roots included. */
-function pageText(rewrite = maskedPieces) {
+function pageText(rewrite = secretPieces) {
   return document.body ? renderedText(document.body, rewrite) : "";
 }
 
-function maskedPieces() {
-  return new Map([...secretPieces()].map((piece) => [piece, "•"]));
-}
-
-/** @param {Element} element @param {() => Map<Element, string>} rewrite What some elements are to be read as. @returns {string} */
-function renderedText(element, rewrite = maskedPieces) {
+/** @param {Element} element @param {() => Map<Node, string>} rewrite What some nodes are to be read as. @returns {string} */
+function renderedText(element, rewrite = secretPieces) {
   const hosts = rootsUnder(element).map((root) => root.host);
   const rewritten = rewrite();
-  // `innerText` stops at shadow roots, so the elements above one are taken apart.
-  const above = new Set();
-  for (const host of [...hosts, ...rewritten.keys()]) nearest(host, (it) => above.has(it) || !above.add(it));
+  for (const box of deferredBoxes) if (!box.isConnected) deferredBoxes.delete(box);
+  // `innerText` stops at shadow roots and at what is not drawn yet, so the elements above those are taken apart.
+  const above = withAncestors([...hosts, ...rewritten.keys(), ...deferredBoxes]);
   /** @param {Element} it @returns {string} */
   const read = (it) => {
     const instead = rewritten.get(it);
@@ -23,14 +37,17 @@ function renderedText(element, rewrite = maskedPieces) {
     if (isField(it)) return it === element ? shownValue(it) : "";
     const isWhole =
       !above.has(it) &&
+      !isDeferred(it) &&
       !(it.getRootNode() instanceof ShadowRoot && (it.localName === "slot" || it.querySelector("slot")));
     if (isWhole) return it instanceof HTMLElement ? it.innerText : (it.textContent ?? "");
     let text = "";
+    const isVisible = getComputedStyle(it).visibility === "visible";
     eachChild(it, (child) => {
-      if (child instanceof Text) text += child.data.replace(/\s+/g, " ");
+      if (child instanceof Text && isVisible) text += (rewritten.get(child) ?? child.data).replace(/\s+/g, " ");
       if (!(child instanceof Element) || UNRENDERED_TAGS.has(child.localName)) return;
       const display = getComputedStyle(child).display;
-      if (display !== "none") text += /^(inline|contents)/.test(display) ? read(child) : `\n${read(child)}\n`;
+      if (child.localName === "br") text += "\n";
+      else if (display !== "none") text += /^(inline|contents)/.test(display) ? read(child) : `\n${read(child)}\n`;
     });
     return text.replace(/ *\n\s*/g, "\n");
   };
@@ -43,13 +60,17 @@ function safeHtml(element) {
   // A document with no window loads nothing and runs nothing.
   const copy = document.implementation.createHTMLDocument().importNode(element, true);
   const pieces = secretPieces();
-  const selector = pieces.size > 0 ? "*" : "input, textarea, select, script, template, noscript, [srcdoc]";
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const twins = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT);
+  while (pieces.size > 0 && texts.nextNode() && twins.nextNode()) {
+    twins.currentNode.nodeValue = pieces.get(texts.currentNode) ?? texts.currentNode.nodeValue;
+  }
+  const selector = "input, textarea, select, script, template, noscript, [srcdoc]";
   const copies = [copy, ...copy.querySelectorAll(selector)];
   [element, ...element.querySelectorAll(selector)].forEach((original, index) => {
     const twin = /** @type {Element} */ (copies[index]);
     if (twin.hasAttribute("srcdoc")) twin.setAttribute("srcdoc", "");
     if (/^(script|template|noscript)$/.test(original.localName)) twin.innerHTML = "";
-    if (pieces.has(original)) twin.textContent = "•";
     if (!secretKind(original)) return;
     if (twin.getAttribute("value")) twin.setAttribute("value", SETTINGS.mask);
     if (twin.textContent) twin.textContent = SETTINGS.mask;

@@ -31,9 +31,8 @@ function revision({ isMain }) {
   if (isMain && elements < FEWEST_WORTH_ASKING) return null;
   // Brings style and layout up to date, and so their counters.
   document.documentElement?.getBoundingClientRect();
-  const scopes = knownScopes();
-  if (scopes.some((scope) => scope.getAnimations().some((it) => it.playState === "running"))) return null;
-  if (!isWatchingRevision) scopes.forEach(watchRevision);
+  if (runningAnimations().length > 0) return null;
+  if (!isWatchingRevision) knownScopes().forEach(watchRevision);
   isWatchingRevision = true;
   // A script can set these without touching the document.
   const fields = /** @type {HTMLInputElement[]} */ (knownElements("input", "textarea", "select"));

@@ -47,25 +47,6 @@ function forgetPlainFields() {
   plainFields = new WeakSet();
 }
 
-/** Elements that each show a piece of a secret, as a row of boxes shows a code. No piece would be known by itself. */
-function secretPieces() {
-  const pieces = /** @type {Set<Element>} */ (new Set());
-  const whole = shownSecrets.size > 0 ? (document.body?.textContent?.replace(/\s/g, "") ?? "") : "";
-  const echoed = [...shownSecrets].filter((secret) => whole.includes(secret));
-  if (echoed.length === 0) return pieces;
-  const starts = echoed.flatMap((secret) => [...whole.matchAll(new RegExp(secret.replace(/\W/g, "\\$&"), "g"))]);
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  for (let from = 0, to = 0; walker.nextNode(); from = to) {
-    const { textContent, parentElement } = walker.currentNode;
-    to = from + (textContent ?? "").replace(/\s/g, "").length;
-    const isPiece =
-      to > from &&
-      starts.some(({ index, 0: secret }) => from >= index && to <= index + secret.length && to - from < secret.length);
-    if (isPiece && parentElement && !parentElement.firstElementChild) pieces.add(parentElement);
-  }
-  return pieces;
-}
-
 /** The secret values that the gateway does not know yet, so that it can mask them wherever they are echoed. */
 function newSecrets() {
   const { fields, labels } = currentCensus();

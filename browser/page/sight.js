@@ -1,5 +1,32 @@
 // Whether a person sees an element, or something else in its place.
 
+/** @param {Element} element @returns {boolean} */
+function isShown(element) {
+  const box = element.getBoundingClientRect();
+  const isVisible = element.checkVisibility({ visibilityProperty: true });
+  if (isVisible && (box.width > 0 || box.height > 0)) return true;
+  const { display, visibility } = getComputedStyle(element);
+  if (display !== "contents") return isVisible && display === "inline" && drawnBoxes(element).length > 0;
+  const holder = nearest(element, hasOwnBox);
+  return visibility === "visible" && Boolean(holder?.checkVisibility()) && drawnBoxes(element).length > 0;
+}
+
+/** @param {Element} element */
+function hasOwnBox(element) {
+  return getComputedStyle(element).display !== "contents";
+}
+
+/** Its own, or else those of its content: a link around a floated picture takes no room itself.
+ * @param {Element} element */
+function drawnBoxes(element) {
+  const hasArea = (/** @type {DOMRect} */ box) => box.width > 0 && box.height > 0;
+  const own = [...element.getClientRects()].filter(hasArea);
+  if (own.length > 0 || !/^(inline|contents)$/.test(getComputedStyle(element).display)) return own;
+  const range = new Range();
+  range.selectNodeContents(element);
+  return [...range.getClientRects()].filter(hasArea);
+}
+
 function topModal() {
   const modals = queryAll("dialog:modal", knownScopes());
   return modals.find((modal) => isInside(elementAt(0, 0), modal)) ?? modals.at(-1);
@@ -11,7 +38,9 @@ function standIn(element) {
   if (element.localName === "textarea") return editorAround(element) ?? element;
   if (!(element instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(element.type)) return element;
   const box = element.getBoundingClientRect();
-  const isUsable = isShown(element) && box.width > 2 && box.right + scrollX > 0;
+  const style = getComputedStyle(element);
+  const isInSight = isShown(element) && box.width > 2 && box.right + scrollX > 0 && !cutToNothing(style, box);
+  const isUsable = isInSight && style.pointerEvents !== "none";
   return isUsable ? element : (labelsOf(element).find(isShown) ?? element);
 }
 
@@ -25,36 +54,6 @@ function editorAround(element) {
   return box && !isTiny(box) && /editor|mirror|term/i.test(box.getAttribute("class") ?? "") ? box : null;
 }
 
-/** Whether scrolling may bring in what lies above the page or to its left.
- * @param {Node} node */
-function canBeScrolledTo(node) {
-  return isInScrolledBox(node) || nearest(parentOf(node), scrollsBackwards) !== null;
-}
-
-/** @param {Node} node */
-function isInScrolledBox(node) {
-  const box = nearest(parentOf(node), (it) => it.scrollTop || it.scrollLeft);
-  return box !== null && box !== document.scrollingElement;
-}
-
-/** A box in a right-to-left script begins at its far end, and so does a chat that grows upwards.
- * @param {Element} box */
-function scrollsBackwards(box) {
-  const isWide = () => box.scrollWidth > box.clientWidth;
-  if (box === document.scrollingElement) return getComputedStyle(document.body ?? box).direction === "rtl" && isWide();
-  const style = getComputedStyle(box);
-  if (!/auto|scroll/.test(style.overflow)) return false;
-  if (style.flexDirection === "column-reverse" && box.scrollHeight > box.clientHeight) return true;
-  return (style.direction === "rtl" || style.flexDirection === "row-reverse") && isWide();
-}
-
-/** @param {Element} element */
-function isFadingIn(element) {
-  const faded = nearest(element, (it) => getComputedStyle(it).opacity === "0");
-  return faded !== null && isAnimated(faded);
-}
-
-/** @param {Element} element */
-function isAnimated(element) {
-  return element.getAnimations().some((animation) => animation.playState === "running");
+function runningAnimations() {
+  return knownScopes().flatMap((scope) => scope.getAnimations().filter((it) => it.playState === "running"));
 }

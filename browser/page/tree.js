@@ -67,8 +67,10 @@ function eachChild(element, visit) {
 function parentOf(node) {
   const parent = builtIn(node, "parentElement");
   if (!parent) return node.parentNode instanceof ShadowRoot ? node.parentNode.host : null;
-  const slots = shadowOf(parent)?.querySelectorAll("slot");
-  return (slots && [...slots].find((slot) => slot.assignedNodes().includes(node))) ?? parent;
+  const root = shadowOf(parent);
+  if (!root) return parent;
+  if (root.mode === "open") return /** @type {Text} */ (node).assignedSlot ?? parent;
+  return [...root.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
 }
 
 /** The element itself or its nearest ancestor that passes `test`.
@@ -176,12 +178,6 @@ function elementAt(x, y, scope = document) {
   if (hit?.getRootNode() !== scope) return null;
   const root = shadowOf(hit);
   return (root && elementAt(x, y, root)) || hit;
-}
-
-/** @param {Element} element */
-function isShown(element) {
-  const box = element.getBoundingClientRect();
-  return element.checkVisibility({ visibilityProperty: true }) && (box.width > 0 || box.height > 0);
 }
 
 /** Collapses white space, and drops the private-use characters that icon fonts draw.

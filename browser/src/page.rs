@@ -24,6 +24,7 @@ use crate::{
         events::{Evaluated, RemoteObject},
         state::Context,
     },
+    look::SEAMS,
 };
 
 pub(crate) const WORLD: &str = "chaperone";
@@ -37,11 +38,17 @@ macro_rules! page_files {
 
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let files = page_files!(
-        "tree" "census" "events" "schedule" "revision" "closed-roots" "frames" "roles" "affordances" "names" "field-kinds" "secrets" "refs"
-        "locate" "sight" "concealment" "legibility" "outline" "ahead" "pointer" "fields" "choices" "changes" "evidence" "ink" "read"
-        "databases" "main"
+        "tree" "census" "events" "schedule" "revision" "closed-roots" "frames" "roles" "affordances" "names"
+        "field-kinds" "secrets" "pieces" "refs" "locate" "sight" "scrolling" "concealment" "legibility" "prose" "outline"
+        "ahead" "pointer" "fields" "choices" "changes" "evidence" "ink" "read" "databases" "main"
     );
-    let settings = json!({ "mask": MASK, "passwordField": PASSWORD_FIELD, "paymentField": PAYMENT_FIELD, "actingWords": acting_words() });
+    let settings = json!({
+        "mask": MASK,
+        "seams": SEAMS,
+        "passwordField": PASSWORD_FIELD,
+        "paymentField": PAYMENT_FIELD,
+        "actingWords": acting_words(),
+    });
     in_ascii(&format!("((SETTINGS) => {{ 'use strict';\n{files}}})({settings})"))
 });
 

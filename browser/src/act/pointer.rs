@@ -118,27 +118,36 @@ impl Browser {
         Ok(())
     }
 
-    /// Scrolls `within`, or the page. Returns the position before, the position now and the greatest.
+    /// Scrolls `within`, or the main content. Returns the position before, the position now and the greatest.
     pub async fn scroll(&self, within: Option<&Element>, left: i32, top: i32) -> Result<(i64, i64, i64)> {
         #[derive(Deserialize)]
-        struct Scrolled {
-            from: i64,
-            to: i64,
-            end: i64,
+        #[serde(untagged)]
+        enum Scrolled {
+            Here { from: i64, to: i64, end: i64 },
+            Elsewhere { frame: String },
         }
         let request = json!({ "ref": null, "left": left, "top": top });
-        let Scrolled { from, to, end } = match within {
+        let frame = within.map_or_else(|| self.chosen_frame(), |element| Ok(element.frame.clone()))?;
+        self.adopt_child_frames(&frame).await?;
+        let mut scrolled = match within {
             Some(element) => {
                 self.begin_gentle_input(element).await?;
-                self.ask_about(element, "scrollArea", request).await?
+                self.ask_about(element, "scrollArea", request.clone()).await?
             }
             None => {
-                let frame = self.chosen_frame()?;
                 self.begin_input(Input::Gentle)?;
-                self.ask(&frame, "scrollArea", request).await?
+                self.ask(&frame, "scrollArea", request.clone()).await?
             }
         };
-        Ok((from, to, end))
+        loop {
+            match scrolled {
+                Scrolled::Here { from, to, end } => return Ok((from, to, end)),
+                Scrolled::Elsewhere { frame } => {
+                    self.adopt_child_frames(&frame).await?;
+                    scrolled = self.ask(&frame, "scrollArea", request.clone()).await?;
+                }
+            }
+        }
     }
 
     pub async fn scroll_into_view(&self, element: &Element) -> Result<Control> {

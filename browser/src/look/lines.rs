@@ -28,6 +28,8 @@ pub(crate) struct Item {
     pub depth: u64,
 }
 
+/// The page script's marks for a gap between two words, and for a raised number, where the markup has no space.
+pub(crate) const SEAMS: [char; 2] = ['\u{1f}', '\u{1e}'];
 pub(super) const IN_DIALOG: u8 = 0;
 const LONGEST_NAME: usize = 200;
 const LONGEST_VALUE: usize = 400;
@@ -36,6 +38,15 @@ const MOST_CHANGES: usize = 12;
 impl Item {
     pub(super) fn cleaned(mut self, redactor: &Redactor) -> Self {
         let clean = |text: &str, limit| if text.is_empty() { String::new() } else { redactor.line(text, limit) };
+        if self.name.contains(SEAMS) {
+            // A secret is known only in one piece.
+            let (joined, [gap, raised]) = (self.name.replace(SEAMS, ""), SEAMS);
+            self.name = if redactor.finds_secret_in(&joined) {
+                joined
+            } else {
+                self.name.replace(gap, " ").replace(raised, "^")
+            };
+        }
         self.name = clean(&self.name, if self.role == "text" { usize::MAX } else { LONGEST_NAME });
         self.value = clean(&self.value, LONGEST_VALUE);
         // A page chooses its own roles and levels.

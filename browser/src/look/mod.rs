@@ -17,7 +17,7 @@ pub use budget::cut_to_budget;
 pub(crate) use evidence::Departure;
 pub use evidence::{Evidence, FieldKind, FormField};
 pub(crate) use geometry::Point;
-pub(crate) use lines::{Item, print_changes};
+pub(crate) use lines::{Item, SEAMS, print_changes};
 pub use picture::{Area, Picture};
 pub(crate) use revision::Readings;
 pub use snapshot::SnapshotOptions;

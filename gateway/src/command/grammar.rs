@@ -72,7 +72,7 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         key: Chord,
     },
-    /// Scroll the page, or a box
+    /// Scroll the main content, or a box
     Scroll {
         direction: Direction,
         #[arg(default_value_t = 600, value_parser = clap::value_parser!(i32).range(0..))]

@@ -47,7 +47,9 @@ impl Session {
         }
         if let Some(wanted) = &wait.text {
             let text = browser.tab_text(&tab).await?;
-            return Ok(one_line(&browser.redactor().text(&text)).contains(&one_line(wanted)));
+            let (text, wanted) = (one_line(&browser.redactor().text(&text)), one_line(wanted));
+            // A style may put into capitals what a snapshot shows as it was written.
+            return Ok(text.contains(&wanted) || text.contains(&wanted.to_uppercase()));
         }
         if let Some(script) = &wait.function {
             let is_false = |value: &Value| [json!(null), json!(false), json!(0), json!("")].contains(value);

@@ -177,6 +177,29 @@ async fn a_secret_is_learnt_although_the_command_that_met_it_was_cut_short() {
 }
 
 #[tokio::test]
+async fn a_secret_that_markup_cuts_in_two_is_masked_whole() {
+    let (site, gateway) = (Site::http("site.test").await, Gateway::start(json!({})).await);
+    let fields = "<input type=password value=violet-anchor><input type=hidden name=token value=violet7anchor>";
+    let session = gateway.open(&site.page("/", fields)).await;
+    for echo in [
+        "<p>Nothing for <mark>v</mark>iolet-anchor here",
+        "<p>Nothing for violet<i style=opacity:0>-</i>anchor here",
+        "<h2>Nothing for <mark>v</mark>iolet-anchor here</h2>",
+        "<p>Nothing for v<a href=/more>iolet-anchor here</a>",
+    ] {
+        session.ok(&format!("open {}", site.page("/", &format!("{fields}<main>{echo}</main>")))).await;
+        for command in ["snapshot", "get text main", "get html main"] {
+            let said = session.expect(command, 0, "here").await.stdout;
+            assert!(!said.contains("iolet") && !said.contains("anchor"), "{command}: {said}");
+        }
+        session.expect("find text iolet-a hover", 1, "nothing shown").await;
+    }
+    let spaced = format!("{fields}<p>violet<mark style=padding:9px>7</mark>anchor");
+    session.ok(&format!("open {}", site.page("/", &spaced))).await;
+    session.expect("snapshot", 0, "text \"[redacted]\"").await;
+}
+
+#[tokio::test]
 async fn a_secret_in_a_shadow_root_is_masked_where_it_is_echoed() {
     let site = Site::http("site.test").await;
     let gateway = Gateway::start(json!({ "capabilities": ["script"] })).await;

@@ -33,7 +33,6 @@ const HIDING: &[&str] = &[
     "text-indent:-800px",
     "text-indent:100%;white-space:nowrap;overflow:hidden",
     "height:0;overflow:hidden",
-    "height:2px;overflow:hidden",
     "height:0;contain:paint",
     "position:absolute;clip:rect(0,0,0,0)",
     "clip-path:inset(100%)",
@@ -54,8 +53,7 @@ const HIDING_IN_PLACE: &[&str] = &[
     "filter:blur(40px)",
     "clip-path:inset(100%)",
     "zoom:0.01",
-    "letter-spacing:-1em",
-    "display:inline-block;transform:scale(0.1)",
+    "display:inline-block;transform:scale(0.02)",
 ];
 
 fn unseen(tag: &str, attribute: &str, style: &str) -> String {
@@ -71,7 +69,9 @@ async fn text_that_nobody_sees_is_left_out() {
     let blocks = HIDING.iter().chain(HIDING_IN_PLACE).map(in_place("div"));
     let hidden: String = by_class.chain(blocks).chain(HIDING_IN_PLACE.iter().map(in_place("span"))).collect();
     let others = "<details><summary>More</summary>Unseen</details><h2 style=color:white>Unseen heading</h2>
-        <div style=margin-left:-9999px><p>Unseen paragraph</div>";
+        <div style=margin-left:-9999px><p>Unseen paragraph<h2>Unseen title</h2></div><h2 style=text-indent:-9999px>Unseen logo</h2>
+        <span style=position:relative;left:-9999px><input aria-label=Unseen></span><svg><defs><text>Unseen</text></defs></svg>
+        <div style=height:0;overflow:hidden;position:relative><p style=position:absolute>Unseen</div>";
     let page = Visit::to(&format!("<p>Seen</p>{hidden}{others}")).await;
     assert_holds(&page.ok("snapshot").await, &["\"Seen\""], &["Unseen"]);
 }
@@ -90,6 +90,15 @@ async fn text_that_is_only_moved_trimmed_or_dimmed_is_kept() {
         "<p style='clip-path:circle(90% at 0 0)'>TEXT",
         "<p style='color:oklch(0.5 0.1 250);background:oklch(0.5 0.1 250 / 10%)'>TEXT",
         "<p>A <span style='position:relative;top:-4px'>TEXT</span>",
+        "<div style='font-size:0;margin:0;letter-spacing:-1px'><p style=font-size:16px>TEXT</div>",
+        "<p style='transform:scale(0.15);font-size:160px'>TEXT",
+        "<svg viewBox='0 0 100 9' width=900><text y=5 font-size=1.5>TEXT</text></svg>",
+        "<div style=height:20px;background:navy><b style=position:absolute;top:40px;color:navy>TEXT</b></div>",
+        "<div style='transform-style:preserve-3d;transform:rotateY(-90deg)'><p style='transform:rotateY(90deg)'>TEXT</div>",
+        "<p style=text-indent:100%;white-space:nowrap;overflow:hidden>Cart<b style=position:absolute;left:0;text-indent:0>TEXT</b>",
+        "<div style=overflow:hidden><div style=position:absolute;inset:0><p>TEXT</div></div>",
+        "<div style=overflow-x:clip><p style=float:left>TEXT</div>",
+        "<div style=position:fixed;top:100%;height:99px;width:99px><p style=position:absolute;top:-50px>TEXT</div>",
         "<style>@keyframes open { from { scale: 0 } }</style><p style='animation:open 999s'>TEXT",
     ];
     let page = Visit::to(&numbered(&ways)).await;
@@ -100,13 +109,15 @@ async fn text_that_is_only_moved_trimmed_or_dimmed_is_kept() {
 async fn what_lies_backwards_in_a_scrolling_box_is_kept() {
     let cells = "<table style=width:6000px><td>Near<td style=width:5000px><td>Far <button onclick='this.remove()'>Drop</button></table>";
     let messages = "<p>Near<p style=min-height:3000px><p>Far <button onclick='this.remove()'>Drop</button>";
-    let hidden = "<p style=position:absolute;left:-9999px>Unseen";
+    let columns = "<p>Near<p style=width:5000px><p>Far <button onclick='this.remove()'>Drop</button>";
+    let hidden = "<p style=position:absolute;left:-9999px>Unseen<p style=position:absolute;top:-9999px>Unseen";
     let page = Visit::to("").await;
     for html in [
         format!("<!doctype html><html dir=rtl>{cells}{hidden}"),
+        format!("<!doctype html><html style=writing-mode:vertical-rl>{columns}"),
         format!("<!doctype html><div dir=rtl style=overflow:auto>{cells}{hidden}</div>"),
         format!(
-            "<!doctype html><div style='display:flex;flex-flow:column-reverse;height:99px;overflow:auto'>{messages}</div>"
+            "<!doctype html><div style='display:flex;flex-flow:column-reverse;height:99px;overflow:auto'>{messages}<p style=margin-left:-9999px>Unseen</div>"
         ),
     ] {
         page.ok(&format!("open {}", page.site.page("/", &html))).await;

@@ -127,6 +127,21 @@ async fn max_total_refuses_without_asking() {
 }
 
 #[tokio::test]
+async fn an_agent_cannot_mask_the_total_by_making_it_a_secret() {
+    let in_text = CHECKOUT.replace("Subtotal", "<input type=password id=pin>Basket total");
+    let in_field = in_text.replace("<b id=total>$24.99</b>", "<input readonly value=$24.99>");
+    for (html, secret) in [(in_text, "Total:$24.99"), (in_field, "$24.99")] {
+        let policy = json!({ "max_total": { "USD": 21 }, "capabilities": ["fill_secrets"] });
+        let (gateway, site, session) = on(&html, policy).await;
+        session.ok(&format!("fill #pin '{secret}'")).await;
+        tokio::select! {
+            _ = session.expect("submit #order --action Buy", 3, "is over `max_total") => assert_eq!(site.writes(), [""; 0]),
+            asked = gateway.pending() => panic!("the owner was asked: {asked}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn no_label_or_key_gets_an_order_past_the_gate() {
     let html = "<form method=post action=/step><input id=field><button id=icon>→</button></form>
         <button id=search onclick=\"post('/orders')\">Search</button>

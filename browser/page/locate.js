@@ -68,9 +68,10 @@ function locate(request) {
 /**
  * Shown elements whose text, label, placeholder, test id or name contains `text`, with what each says. The gateway
  * matches again after redaction, so that a match says nothing about a secret.
- * @param {{by: "text" | "label" | "placeholder" | "testid" | "role", text: string, role: string | null}} request
+ * @param {{by: "text" | "label" | "placeholder" | "testid" | "role", text: string, role: string | null,
+ *   spansLines: boolean}} request
  */
-function candidates({ by, text, role }) {
+function candidates({ by, text, role, spansLines }) {
   const wanted = folded(text);
   /** @param {string} said */
   const isMatch = (said) => folded(said).includes(wanted);
@@ -91,23 +92,15 @@ function candidates({ by, text, role }) {
   const holders = withAncestors(pieces.keys());
   /** @param {Element} element */
   const rendered = (element) => renderedText(element, () => pieces);
-  /** @param {Element[]} elements @param {typeof saidBy} say */
-  const matching = (elements, say) =>
-    elements.flatMap((element) => {
-      const plain = say(element);
-      const said = plain !== null && holders.has(element) && isMatch(plain) ? rendered(element) : plain;
-      if (said === null || !isMatch(said) || !isShown(standIn(element))) return [];
-      return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
-    });
-  let found = matching(search(), saidBy);
-  if (found.length === 0 && by === "text" && wanted.includes(" ")) {
-    // Words on lines of their own have no space between them in the markup.
-    const squeezed = (/** @type {string} */ said) => folded(said).replaceAll(" ", "");
-    found = matching(
-      innermostSaying((said) => squeezed(said).includes(squeezed(text))),
-      rendered,
-    );
-  }
+  // Words on lines of their own have no space between them in the markup.
+  const squeezed = (/** @type {string} */ said) => folded(said).replaceAll(" ", "");
+  const elements = spansLines ? innermostSaying((said) => squeezed(said).includes(squeezed(text))) : search();
+  const found = elements.flatMap((element) => {
+    const plain = saidBy(element);
+    const said = spansLines || (plain !== null && holders.has(element) && isMatch(plain)) ? rendered(element) : plain;
+    if (said === null || !isMatch(said) || !isShown(standIn(element))) return [];
+    return modal && !isInside(element, modal) ? [] : [{ element, text: tidy(said) }];
+  });
   lastCandidates = found.map(({ element }) => element);
   return found.map(({ element, text }) => ({ text, isControl: nearest(element, isControl) !== null }));
 }

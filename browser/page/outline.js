@@ -115,7 +115,7 @@ class Outline {
     if (display === "none" || element.hasAttribute("inert")) return;
     if (element.getAttribute("aria-hidden") === "true" && this.skipsAriaHidden()) return;
 
-    const isBlock = !display.startsWith("inline") && display !== "contents";
+    const isBlock = role === "row" || (!display.startsWith("inline") && display !== "contents");
     const isPainted = display === "contents" || element.checkVisibility(PAINTED);
     if (!isPainted && !element.checkVisibility()) return;
     const isInvisible = !isPainted && style.visibility !== "visible";
@@ -186,9 +186,7 @@ class Outline {
     if (level.style) level.isLegible ??= this.legibility.allows(level.element, level.style, level.isBlock);
     if (!level.isLegible) return;
     const isStruck = isStruckPrice(text, level, this.levels);
-    if (isStruck !== this.prose.isStruck) this.endLine();
-    this.prose.isStruck = isStruck;
-    this.prose.add(text, holder);
+    this.prose.add(isStruck ? text.replace(/\S(.*\S)?/s, "~~$&~~") : text, holder);
   }
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {number} around */
@@ -273,7 +271,7 @@ class Outline {
 
   endLine() {
     const line = this.prose.take();
-    if (line) this.add("text", line, null, this.prose.isStruck ? ["struck"] : []).isProse = true;
+    if (line) this.add("text", line, null).isProse = true;
   }
 }
 

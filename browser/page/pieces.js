@@ -1,6 +1,6 @@
 // A secret that is spread over several nodes, as in a row of boxes or by a highlight. No piece would be known by itself.
 
-/** Each text that holds a piece, and how it reads with that masked. */
+/** Each text that holds a piece, and how it reads instead. All of it is masked, as the rest may be part of another secret. */
 function secretPieces() {
   const pieces = /** @type {Map<Node, string>} */ (new Map());
   const whole = shownSecrets.size > 0 ? (document.body?.textContent?.replace(/\s/g, "") ?? "") : "";
@@ -11,16 +11,9 @@ function secretPieces() {
     .map(({ index, 0: secret }) => ({ start: index, end: index + secret.length }));
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let from = 0, to = 0; walker.nextNode(); from = to) {
-    const text = /** @type {Text} */ (walker.currentNode);
-    to = from + text.data.replace(/\s/g, "").length;
-    const here = echoes.filter(({ start, end }) => start < to && end > from);
-    if (to === from || here.every(({ start, end }) => start >= from && end <= to)) continue;
-    let place = from;
-    const masked = text.data.replace(/\S/g, (character) => {
-      const at = place++;
-      return here.some(({ start, end }) => start <= at && at < end) ? "•" : character;
-    });
-    pieces.set(text, masked.replace(/•+/g, "•"));
+    to = from + textOf(walker.currentNode).replace(/\s/g, "").length;
+    const isPiece = echoes.some(({ start, end }) => start < to && end > from && (start < from || end > to));
+    if (isPiece && to > from) pieces.set(walker.currentNode, "•");
   }
   return pieces;
 }

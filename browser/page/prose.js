@@ -8,13 +8,12 @@ const BLANK = "\u200b";
 const PRICE = /\p{Sc}\s?\d|\d\s?\p{Sc}/u;
 const WORD_CHARACTER = /[\p{L}\p{N}\p{Sc}]/u;
 const DIGIT = /\d/;
-/** In pixels. Padding around a highlight or a piece of code is narrower. */
+/** In pixels. */
 const NARROWEST_GAP = 3;
 
 class Prose {
   constructor() {
     this.text = "";
-    this.isStruck = false;
     /** What holds the last text, if that ends in the middle of a word. */
     this.openHolder = /** @type {Node | null} */ (null);
     this.lastCharacter = "";
@@ -52,7 +51,12 @@ class Prose {
     const [left, right] = [this.boxesOf(before).at(-1), this.boxesOf(after)[0]];
     if (!left || !right) return "";
     const isOneLine = right.top < left.bottom - NARROWEST_GAP && left.top < right.bottom - NARROWEST_GAP;
-    if (!isOneLine || Math.max(right.left - left.right, left.left - right.right) >= NARROWEST_GAP) return GAP;
+    // One run of text may wrap in the middle of a word.
+    if (!isOneLine) return runOf(before) === runOf(after) ? "" : GAP;
+    // So may padding stand there, around a highlight, or around a piece of code before its plural.
+    const least = /\p{Ll}/u.test(first) ? left.height / 2 : NARROWEST_GAP;
+    if (Math.max(right.left - left.right, left.left - right.right) >= least)
+      return [before, after].some(isHighlight) ? "" : GAP;
     // Cents and exponents would join the number before them.
     if (!DIGIT.test(this.lastCharacter) || !DIGIT.test(first)) return "";
     if (left.bottom - right.bottom > left.height / 4) return RAISED;
@@ -64,6 +68,22 @@ class Prose {
     this.range.selectNodeContents(holder);
     return [...this.range.getClientRects()];
   }
+}
+
+/** @param {Node} holder */
+function elementHolding(holder) {
+  return holder instanceof Element ? holder : parentOf(holder);
+}
+
+/** The box in whose lines the text flows. A drawing places each of its texts itself.
+ * @param {Node} holder */
+function runOf(holder) {
+  return nearest(elementHolding(holder), (it) => it instanceof SVGElement || getComputedStyle(it).display !== "inline");
+}
+
+/** @param {Node} holder */
+function isHighlight(holder) {
+  return elementHolding(holder)?.localName === "mark";
 }
 
 /** A table with no headings is most often layout, and its empty cells are spacers.

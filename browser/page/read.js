@@ -41,13 +41,16 @@ function renderedText(element, rewrite = secretPieces) {
       !(it.getRootNode() instanceof ShadowRoot && (it.localName === "slot" || it.querySelector("slot")));
     if (isWhole) return it instanceof HTMLElement ? it.innerText : (it.textContent ?? "");
     let text = "";
-    const isVisible = getComputedStyle(it).visibility === "visible";
+    const { visibility, contentVisibility } = getComputedStyle(it);
+    const isVisible =
+      visibility === "visible" && contentVisibility !== "hidden" && !matchesCss(it, "details:not([open])");
     eachChild(it, (child) => {
       if (child instanceof Text && isVisible) text += (rewritten.get(child) ?? child.data).replace(/\s+/g, " ");
       if (!(child instanceof Element) || UNRENDERED_TAGS.has(child.localName)) return;
       const display = getComputedStyle(child).display;
+      if (display !== "contents" && !child.checkVisibility()) return;
       if (child.localName === "br") text += "\n";
-      else if (display !== "none") text += /^(inline|contents)/.test(display) ? read(child) : `\n${read(child)}\n`;
+      else text += /^(inline|contents)/.test(display) ? read(child) : `\n${read(child)}\n`;
     });
     return text.replace(/ *\n\s*/g, "\n");
   };

@@ -28,13 +28,21 @@ function scrollArea({ ref, left, top }) {
   return outcome;
 }
 
-/** Outermost first: those of an open dialog, or the page and those in its middle, or else the largest pane.
+/** Those of an open dialog. A bar that calls itself one, or a drawer that is parked, leaves the rest to scroll.
  * @param {boolean} isVertical */
 function mainScrollers(isVertical) {
   const modal = topModal() ?? queryAll("[aria-modal=true]", knownScopes()).findLast(isShown);
+  const own = modal ? scrollersOf(modal, isVertical) : [];
+  return own.length > 0 ? own : scrollersOf(null, isVertical);
+}
+
+/** Those in the middle of a dialog or of the screen, outermost first, or else the largest pane there.
+ * @param {Element | null} modal @param {boolean} isVertical */
+function scrollersOf(modal, isVertical) {
   const { x, y, width, height } = modal?.getBoundingClientRect() ?? new DOMRect(0, 0, innerWidth, innerHeight);
+  const isFixed = (/** @type {Element} */ it) => getComputedStyle(it).position === "fixed";
   const isOwn = (/** @type {Element} */ it) =>
-    !modal || isInside(it, modal) || getComputedStyle(it).position === "fixed";
+    !modal || isInside(it, modal) || (isInside(modal, it) && nearest(it, isFixed));
   /** @param {{x: number, y: number}} probe */
   const under = (probe) => {
     const hit = elementAt(x + width * probe.x, Math.min(y + height * probe.y, innerHeight - 1));
@@ -52,7 +60,7 @@ function scrollersAround(element, isVertical) {
   const [page, root] = [pageScroller(), document.documentElement];
   const overflowOf = (/** @type {Element} */ it) => getComputedStyle(it)[isVertical ? "overflowY" : "overflowX"];
   // The page takes its overflow from the root, or else from the body.
-  const ruler = overflowOf(root) === "visible" ? (document.body ?? root) : root;
+  const ruler = getComputedStyle(root).overflow === "visible" ? (document.body ?? root) : root;
   const hasRoom = (/** @type {Element} */ it) => roomIn(it, isVertical) > 1;
   const found = [];
   for (let it = /** @type {Element | null} */ (element); it; it = parentOf(it)) {

@@ -16,6 +16,9 @@ const typedValues = /** @type {Map<HTMLInputElement, string>} */ (new Map());
 /** Those that a person could have seen or typed, without white space. */
 const shownSecrets = /** @type {Set<string>} */ (new Set());
 
+/** What the agent last typed into each field. Masking its pieces would tell the agent what stands next to them. */
+const agentTexts = /** @type {Map<HTMLInputElement, string>} */ (new Map());
+
 const secretWatcher = new MutationObserver((changes) => {
   for (const { target, attributeName, oldValue } of changes) {
     const field = /** @type {Element} */ (target);
@@ -78,7 +81,8 @@ function takeTypedSecrets() {
 
 /** @param {string} secret */
 function noteShown(secret) {
-  if (secret.length >= 4) shownSecrets.add(secret.replace(/\s/g, ""));
+  if (secret.length >= 4 && !agentTexts.values().some((it) => it === secret))
+    shownSecrets.add(secret.replace(/\s/g, ""));
 }
 
 /** @param {Element | null} element */
@@ -104,7 +108,10 @@ function guardSecretFields() {
   }
   listenFirst("input", () => {
     const field = focusedElement();
-    if (field instanceof HTMLInputElement && secretKind(field)) typedValues.set(field, field.value);
+    if (!(field instanceof HTMLInputElement)) return;
+    if (secretKind(field)) typedValues.set(field, field.value);
+    // Only the owner may type into a payment field.
+    if (!typableSecrets.includes("payment")) agentTexts.set(field, field.value);
   });
   // A frame that is removed may get no last word, so what was typed is told once the typing is over.
   for (const type of ["change", "submit"])

@@ -41,7 +41,9 @@ function standIn(element) {
   const style = getComputedStyle(element);
   const isInSight = isShown(element) && box.width > 2 && box.right + scrollX > 0 && !cutToNothing(style, box);
   const isUsable = isInSight && style.pointerEvents !== "none";
-  return isUsable ? element : (labelsOf(element).find(isShown) ?? element);
+  const canStandIn = (/** @type {Element} */ it) =>
+    isShown(it) && !cutToNothing(getComputedStyle(it), it.getBoundingClientRect());
+  return isUsable ? element : (labelsOf(element).find(canStandIn) ?? element);
 }
 
 /** A code editor draws its own text, and takes keys through a tiny text area. This is the box that it draws in.

@@ -170,9 +170,6 @@ impl Browser {
         }
         let frame = self.chosen_frame()?;
         let role = if let Locator::Role(role) = by { Some(role.to_lowercase()) } else { None };
-        let request = json!({ "by": <&str>::from(by), "text": text, "role": role });
-        let candidates: Vec<Candidate> =
-            self.read_whole(&frame, None, || self.ask(&frame, "candidates", request.clone())).await?;
         let wanted = one_line(text);
         let rank = |(index, candidate): (usize, &Candidate)| {
             let said = self.redactor().text(&candidate.text);
@@ -181,7 +178,17 @@ impl Browser {
             (is_whole || (!is_exact && is_partial()))
                 .then(|| (!is_whole, !said.eq_ignore_ascii_case(&wanted), !candidate.is_control, index))
         };
-        let best = candidates.iter().enumerate().filter_map(rank).min();
+        let best = async |spans_lines: bool| {
+            let request = json!({ "by": <&str>::from(by), "text": text, "role": role, "spansLines": spans_lines });
+            let candidates: Vec<Candidate> =
+                self.read_whole(&frame, None, || self.ask(&frame, "candidates", request.clone())).await?;
+            Result::<_>::Ok(candidates.iter().enumerate().filter_map(rank).min())
+        };
+        // Decided here, after redaction, or the choice itself would tell that a secret had matched.
+        let best = match best(false).await? {
+            None if *by == Locator::Text && wanted.contains(' ') => best(true).await?,
+            found => found,
+        };
         let (.., index) = best
             .ok_or_else(|| Error::NotFound(format!("nothing shown has {target}; take a snapshot, or `wait` for it")))?;
         let number = self.ask_naming(&frame, "pickCandidate", json!({ "index": index })).await?;

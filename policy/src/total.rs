@@ -31,7 +31,7 @@ pub fn read_totals(control_name: &str, page_text: &str) -> Vec<Money> {
     totals
 }
 
-/// Each label's amounts: those after it, or else those that stand alone below it, or else the one just before it.
+/// Each label's amounts: those after it, or else those below it (alone, or after a colon), or else the one just before it.
 fn labelled_amounts(line: &str, below: &[&str]) -> Vec<(Rank, Money)> {
     let alone = |text: &str| Money::find_all(text).next().filter(|money| money.to_string() == text.trim());
     let (mut found, mut start, mut labels) = (Vec::new(), 0, LABEL.find_iter(line).peekable());
@@ -44,6 +44,10 @@ fn labelled_amounts(line: &str, below: &[&str]) -> Vec<(Rank, Money)> {
         if amounts.is_empty() {
             // Labels and amounts may be two columns, so all that follow count.
             amounts.extend(below.iter().take(LONGEST_COLUMN).map_while(|line| alone(line)));
+        }
+        if amounts.is_empty() && after.trim() == ":" {
+            let next = below.first().filter(|next| labels.peek().is_none() && !LABEL.is_match(next));
+            amounts.extend(Money::find_all(&ASIDE.replace_all(next.unwrap_or(&""), " ")));
         }
         amounts.extend(alone(before).filter(|_| amounts.is_empty()));
         let qualifier = after.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();

@@ -50,6 +50,8 @@ fn the_payable_total_comes_first() {
     assert_eq!(totals("Basket total\t£20.00\nOrder total\n\n£24.99"), ["£24.99"]);
     assert_eq!(totals("Total $100\nGift card -$10\nAmount due $90"), ["$90", "$100"]);
     assert_eq!(totals("Subtotal: $5 Tax: $1 Total: $6"), ["$6"]);
+    assert_eq!(totals("Basket total: $20\nTotal:\nwith delivery $25"), ["$25"]);
+    assert_eq!(totals("Total\nPen $5\nTotal: $9"), ["$9"]);
     assert_eq!(totals("Gesamtsumme inkl. MwSt. 1.299,00 €"), ["1.299,00 €"]);
     assert_eq!(totals("Total (2 items): $30"), ["$30"]);
     assert!(totals("Item\tTotal\nKettle\t1\t£24.99\nTotal\n3").is_empty());

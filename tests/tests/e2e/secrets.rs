@@ -189,7 +189,7 @@ async fn a_secret_that_markup_cuts_in_two_is_masked_whole() {
     ] {
         session.ok(&format!("open {}", site.page("/", &format!("{fields}<main>{echo}</main>")))).await;
         for command in ["snapshot", "get text main", "get html main"] {
-            let said = session.expect(command, 0, "here").await.stdout;
+            let said = session.expect(command, 0, "•").await.stdout;
             assert!(!said.contains("iolet") && !said.contains("anchor"), "{command}: {said}");
         }
         session.expect("find text iolet-a hover", 1, "nothing shown").await;
@@ -197,6 +197,22 @@ async fn a_secret_that_markup_cuts_in_two_is_masked_whole() {
     let spaced = format!("{fields}<p>violet<mark style=padding:9px>7</mark>anchor");
     session.ok(&format!("open {}", site.page("/", &spaced))).await;
     session.expect("snapshot", 0, "text \"[redacted]\"").await;
+}
+
+#[tokio::test]
+async fn what_the_agent_types_tells_it_nothing_of_a_secret_beside_it() {
+    let site = Site::http("site.test").await;
+    let gateway = Gateway::start(json!({ "capabilities": ["fill_secrets"] })).await;
+    let html =
+        "<input type=password value=violet-anchor><input type=password id=guess><main><p>Key:<p>violet-anchor</main>
+        <p>Code: violet-anchor</p><textarea oninput='echo.innerText = this.value'></textarea><p id=echo></p>";
+    let session = gateway.open(&site.page("/", html)).await;
+    for guess in ["va", "vi"] {
+        session.ok(&format!("fill #guess Key:{guess}")).await;
+        assert_eq!(session.ok("get text main").await, "Key:\n\n[redacted]", "{guess}");
+        session.ok(&format!("fill textarea 'Code:\n{guess}'")).await;
+        session.ok(&format!("find text 'Code: {guess}' hover")).await;
+    }
 }
 
 #[tokio::test]

@@ -20,7 +20,9 @@ async fn words_and_numbers_are_apart_where_they_look_apart() {
         ("<i style=margin-right:8px>Price</i><i>12</i><i style=padding-left:9px>34</i>", &[r#"text "Price 12 34""#]),
         ("<svg><text><tspan x=0 dy=20>One</tspan><tspan x=0 dy=20>Two</tspan></text></svg>", &[r#"text "One Two""#]),
         ("<b>Un</b>broken 1<b>00</b> <i style=display:inline-block>A</i>t", &[r#"text "Unbroken 100 At""#]),
-        ("<del><b>$30</b></del><ins>$20</ins>", &[r#"text "$30" [struck]"#, r#"text "$20""#]),
+        ("<del><b>$30</b></del><ins>$20</ins>", &[r#"text "~~$30~~$20""#]),
+        ("AB<mark style=padding:4px>12</mark>3 <code style=padding:5px>Map</code>s", &[r#"text "AB123 Maps""#]),
+        ("<p style=width:9px>Long<wbr>Name</p>", &[r#"text "LongName""#]),
     ])
     .await;
 }
@@ -35,6 +37,10 @@ async fn a_cell_keeps_its_row_and_column() {
         (
             "<div role=row style=display:flex><div role=gridcell>A</div><div role=gridcell>B</div></div>C",
             &[r#"text "A | B""#, r#"text "C""#],
+        ),
+        (
+            "<div style=display:grid><p role=row style=display:contents><span role=cell>A</span><p role=row style=display:contents><span role=cell>B",
+            &[r#"text "A""#, r#"text "B""#],
         ),
         ("<table><tr><td><td>Layout<td>", &[r#"text "Layout""#]),
     ])
@@ -72,7 +78,8 @@ async fn text_that_is_not_drawn_until_it_is_near_can_be_read() {
     let section = |number| {
         format!(
             "<section style='content-visibility:auto;contain-intrinsic-size:2000px'><p style=height:2000px>Part {number}
-             <i hidden>Unseen</i><i style=visibility:hidden>Unseen</i></section>"
+             <i hidden>Unseen</i><i style=visibility:hidden>Unseen</i></p><div hidden=until-found>Unseen <b>Unseen</b></div>
+             <details><summary></summary>Unseen<p>Unseen</details></section>"
         )
     };
     let page = Visit::to(&(0..5).map(section).collect::<String>()).await;

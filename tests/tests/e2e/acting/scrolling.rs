@@ -11,6 +11,9 @@ async fn the_main_content_scrolls_whatever_holds_it() {
         "<body style=overflow:hidden><p style=height:3000px></p><div aria-modal=true style=position:fixed;inset:0;overflow:auto>LONG",
         "<p style=height:3000px></p><dialog style='inset:0 0 0 auto;width:200px'>LONG</dialog><script>document.querySelector('dialog').showModal()</script>",
         "<main style=height:100vh;overflow:auto;position:relative><pre style='position:absolute;inset:300px 0 auto;height:99px;overflow:auto'><p style=height:150px></pre>LONG",
+        "<p aria-modal=true style=position:fixed;bottom:0>Cookies</p><main style=height:100vh;overflow:auto>LONG",
+        "<div style=position:fixed;inset:0><div style=height:100%;overflow:auto><div aria-modal=true>LONG",
+        "<html style=overflow-x:clip><body style=height:100vh;overflow:auto>LONG",
         "<nav style=position:fixed;left:0;width:300px;height:100vh;overflow:auto>LONG",
         "<html style=height:100%><body style=height:100%;overflow-x:hidden>LONG",
     ];

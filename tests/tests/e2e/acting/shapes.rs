@@ -6,13 +6,15 @@ use super::Visit;
 async fn a_label_stands_in_for_an_input_that_cannot_be_clicked() {
     let page = Visit::to(
         "<input type=radio id=yearly style='position:absolute;clip:rect(0,0,0,0)'><label for=yearly style=margin:50px>Yearly</label>
-         <input type=checkbox id=gift style=opacity:0;pointer-events:none><label for=gift>Gift</label>",
+         <input type=checkbox id=gift style=opacity:0;pointer-events:none><label for=gift>Gift</label>
+         <input type=checkbox id=row style=pointer-events:none><label for=row style='position:absolute;clip:rect(0,0,0,0)'>Row</label>",
     )
     .await;
     for (line, input) in [("radio \"Yearly\"", "#yearly"), ("checkbox \"Gift\"", "#gift")] {
         page.act("check", line, "").await;
         page.prints(&format!("is checked {input}"), "true").await;
     }
+    page.says("snapshot", "checkbox \"Row\"").await;
 }
 
 #[tokio::test]

@@ -48,6 +48,7 @@ function controlOf(element) {
     searches:
       role === "searchbox" || (isSearchForm && (isTextField(element) || (isSubmitButton(element) && name.length <= 3))),
     toggles: matchesCss(element, "[aria-expanded], [aria-haspopup], [aria-pressed], summary"),
+    holdsPiece: holdsPiece(element),
   };
 }
 

@@ -18,6 +18,11 @@ function secretPieces() {
   return pieces;
 }
 
+/** @param {Element} element */
+function holdsPiece(element) {
+  return withAncestors(secretPieces().keys()).has(element);
+}
+
 /** The nodes, and all that they are in.
  * @param {Iterable<Node>} nodes */
 function withAncestors(nodes) {

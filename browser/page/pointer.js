@@ -140,7 +140,8 @@ function unusable(element, why) {
 /** Long text is cut at a space, so that no part of a secret is left behind where redaction would miss it.
  * @param {Element} element */
 function mention(element) {
-  const { role, name } = describe(element);
+  const { role, name: whole } = describe(element);
+  const name = holdsPiece(element) ? "•" : whole;
   const id = element.getAttribute("id");
   const short = name.length > 120 ? `${name.slice(0, 120).replace(/[\d -]*\S*$/, "")}…` : name;
   return `${role}${id && !isControl(element) ? `#${id}` : ""}${name ? ` ${JSON.stringify(short)}` : ""}`;

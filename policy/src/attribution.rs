@@ -25,11 +25,18 @@ pub struct Control {
     pub searches: bool,
     /// Whether it only opens, closes or selects something, as a menu button or a tab does.
     pub toggles: bool,
+    /// Whether its text is a piece of a secret, which redaction would not know by itself.
+    pub holds_piece: bool,
 }
 
 const NAVIGATION: &str = "navigation";
 
 impl Control {
+    /// For replies and prompts. The gate reads the real name.
+    pub fn shown_name(&self) -> &str {
+        if self.holds_piece { "•" } else { &self.name }
+    }
+
     /// Whether this stands for an [`Input::Navigation`] and not for something on a page.
     pub fn is_navigation(&self) -> bool {
         self.role == NAVIGATION

@@ -152,7 +152,7 @@ impl Case {
             provider: destination.or(page_host.as_ref()).map(Host::to_string).unwrap_or_default(),
             action: control
                 .as_ref()
-                .map(|it| format!("Use the {} {:?}", redactor.line(&it.role, 20), redactor.line(name, 120)))
+                .map(|it| format!("Use the {} {:?}", redactor.line(&it.role, 20), redactor.line(it.shown_name(), 120)))
                 .unwrap_or_default(),
             total: totals.trusted().map(Money::to_string),
             total_note: totals.note(is_purchase),

@@ -176,7 +176,7 @@ impl Session {
 
     fn mention(&self, control: &Control) -> String {
         let role: String = control.role.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(40).collect();
-        let name = self.browser.redactor().line(&control.name, 80);
+        let name = self.browser.redactor().line(control.shown_name(), 80);
         if name.is_empty() { role } else { format!("{role} {name:?}") }
     }
 }

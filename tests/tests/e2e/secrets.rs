@@ -194,6 +194,8 @@ async fn a_secret_that_markup_cuts_in_two_is_masked_whole() {
         }
         session.expect("find text iolet-a hover", 1, "nothing shown").await;
     }
+    session.expect("hover a", 0, "link \"•\"").await;
+    session.expect("fill a text", 1, "link \"•\" takes no text").await;
     let spaced = format!("{fields}<p>violet<mark style=padding:9px>7</mark>anchor");
     session.ok(&format!("open {}", site.page("/", &spaced))).await;
     session.expect("snapshot", 0, "text \"[redacted]\"").await;

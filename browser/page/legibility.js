@@ -70,11 +70,10 @@ class Legibility {
   /** Whether the element shares its place with a picture or a coloured box, as the caption of a photograph does.
    * @param {Element} element */
   liesOnPaint(element) {
-    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const own = element.getBoundingClientRect();
     this.bands ??= this.paintedBands();
-    return (this.bands[bandAt((top + bottom) / 2)] ?? []).some(
-      ([other, box]) =>
-        box.left < right && box.right > left && box.top < bottom && box.bottom > top && !isInside(element, other),
+    return (this.bands[bandAt((own.top + own.bottom) / 2)] ?? []).some(
+      ([other, box]) => overlap(own, box) && !isInside(element, other),
     );
   }
 
@@ -117,9 +116,7 @@ function blendsWith(ink, backdrop) {
  * @param {Element} element @param {Element} owner */
 function liesBeside(element, owner) {
   if (owner.localName === "body" || owner.localName === "html") return false;
-  const [own, other] = [element.getBoundingClientRect(), owner.getBoundingClientRect()];
-  const isApart =
-    own.top >= other.bottom || own.bottom <= other.top || own.left >= other.right || own.right <= other.left;
+  const isApart = !overlap(element.getBoundingClientRect(), owner.getBoundingClientRect());
   return isApart && getComputedStyle(owner).overflow === "visible";
 }
 
@@ -131,6 +128,11 @@ function hasEffect(element) {
     style.mixBlendMode !== "normal" ||
     ["::before", "::after"].some((pseudo) => /absolute|fixed/.test(getComputedStyle(element, pseudo).position))
   );
+}
+
+/** @param {DOMRect} one @param {DOMRect} other */
+function overlap(one, other) {
+  return other.left < one.right && other.right > one.left && other.top < one.bottom && other.bottom > one.top;
 }
 
 /** @param {number} y */

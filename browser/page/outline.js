@@ -45,7 +45,6 @@ class Outline {
     this.levels = /** @type {Level[]} */ ([]);
     this.prose = new Prose();
     this.place = IN_VIEWPORT;
-    this.height = innerHeight;
     this.concealment = new Concealment();
     this.secretPieces = secretPieces();
     this.pieceHolders = withAncestors(this.secretPieces.keys());
@@ -132,7 +131,8 @@ class Outline {
       const box = element.getBoundingClientRect();
       around = this.concealment.of(element, style, box, around, { isInline, isBlock, isSuspect });
       if (role === "dialog" || role === "alertdialog") around |= DIALOG;
-      this.place = around & DIALOG ? IN_DIALOG : box.top >= this.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
+      this.place =
+        around & DIALOG ? IN_DIALOG : box.top >= this.concealment.height ? BELOW : box.bottom < 0 ? ABOVE : IN_VIEWPORT;
     }
     if (!isInvisible && (!isPlain || affordance)) around = this.list(element, role, affordance, around);
 

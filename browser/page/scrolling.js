@@ -79,7 +79,7 @@ function roomIn(box, isVertical) {
   return isVertical ? box.scrollHeight - box.clientHeight : box.scrollWidth - box.clientWidth;
 }
 
-/** So does a box in a script that runs from the right, or a chat that grows upwards.
+/** True of a box in a script that runs from the right, and of a chat that grows upwards.
  * @param {Element} box @param {boolean} isVertical */
 function beginsAtEnd(box, isVertical) {
   const isPage = box === pageScroller();

@@ -38,12 +38,17 @@ function standIn(element) {
   if (element.localName === "textarea") return editorAround(element) ?? element;
   if (!(element instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(element.type)) return element;
   const box = element.getBoundingClientRect();
-  const style = getComputedStyle(element);
-  const isInSight = isShown(element) && box.width > 2 && box.right + scrollX > 0 && !cutToNothing(style, box);
-  const isUsable = isInSight && style.pointerEvents !== "none";
-  const canStandIn = (/** @type {Element} */ it) =>
-    isShown(it) && !cutToNothing(getComputedStyle(it), it.getBoundingClientRect());
-  return isUsable ? element : (labelsOf(element).find(canStandIn) ?? element);
+  const isUsable =
+    isInSight(element, box) &&
+    box.width > 2 &&
+    box.right + scrollX > 0 &&
+    getComputedStyle(element).pointerEvents !== "none";
+  return isUsable ? element : (labelsOf(element).find((label) => isInSight(label)) ?? element);
+}
+
+/** @param {Element} element */
+function isInSight(element, box = element.getBoundingClientRect()) {
+  return isShown(element) && !cutToNothing(getComputedStyle(element), box);
 }
 
 /** A code editor draws its own text, and takes keys through a tiny text area. This is the box that it draws in.
